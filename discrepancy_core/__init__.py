@@ -1,0 +1,105 @@
+"""Compare distributions and train generators from samples alone."""
+
+from ._audit import Audit, audit
+from ._batch import Batch
+from ._checks import checked, positive
+from ._constraints.activation import DomainActivation
+from ._constraints.clipping import WeightClipping
+from ._constraints.penalty import GradientPenalty
+from ._constraints.spectral import SpectralNorm
+from ._distances import distances, squared_distances, squared_mmd
+from ._divergences.base import AbstractFDivergence
+from ._divergences.derived import FDivergence
+from ._divergences.means import IPM, DonskerVaradhan
+from ._divergences.named import (
+    KL,
+    Hellinger,
+    Jeffreys,
+    JensenShannon,
+    Neyman,
+    Pearson,
+    Power,
+    ReverseKL,
+    TotalVariation,
+)
+from ._fitted import Fit, load
+from ._modules import with_state
+from ._networks.pushforward import Pushforward
+from ._objective import Objective, ObjectiveState
+from ._permutations import permutation_test
+from ._protocols import Constraint, Critic, Discrepancy, Estimator, Generator, Tester
+from ._random import host_rng
+from ._recipe import Recipe
+from ._registry import Factory, MethodInfo, hookimpl, method, methods
+from ._results import Estimate, Exact, Kind, TestResult, normal_interval
+from ._samples import Sample
+from ._scaling import Scaling
+from ._storage.files import atomic_write
+from ._training.history import History
+from ._training.trainer import Trainer, TrainState
+from ._verbs.estimate import estimate
+from ._verbs.fit import DivergedError, fit
+from ._verbs.two_sample import two_sample_test
+
+__all__ = [
+    "AbstractFDivergence",
+    "Audit",
+    "Batch",
+    "Constraint",
+    "Critic",
+    "Discrepancy",
+    "DivergedError",
+    "DomainActivation",
+    "DonskerVaradhan",
+    "Estimate",
+    "Estimator",
+    "Exact",
+    "FDivergence",
+    "Factory",
+    "Fit",
+    "Generator",
+    "GradientPenalty",
+    "Hellinger",
+    "History",
+    "IPM",
+    "Jeffreys",
+    "JensenShannon",
+    "KL",
+    "Kind",
+    "MethodInfo",
+    "Neyman",
+    "Objective",
+    "ObjectiveState",
+    "Pearson",
+    "Power",
+    "Pushforward",
+    "Recipe",
+    "ReverseKL",
+    "Sample",
+    "Scaling",
+    "SpectralNorm",
+    "TestResult",
+    "Tester",
+    "TotalVariation",
+    "TrainState",
+    "Trainer",
+    "WeightClipping",
+    "atomic_write",
+    "audit",
+    "checked",
+    "distances",
+    "estimate",
+    "fit",
+    "hookimpl",
+    "host_rng",
+    "load",
+    "method",
+    "methods",
+    "normal_interval",
+    "permutation_test",
+    "positive",
+    "squared_distances",
+    "squared_mmd",
+    "two_sample_test",
+    "with_state",
+]

@@ -1,0 +1,56 @@
+"""Distances between rows, and between batches of rows."""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int, Scalar
+
+from ._batch import Batch
+from ._checks import checked
+
+Gram = Callable[[Float[Array, "n columns"], Float[Array, "m columns"]], Float[Array, "n m"]]
+_BLOCK_ENTRIES = 1 << 20
+
+
+@checked
+def squared_distances(
+    x: Float[Array, "n columns"], y: Float[Array, "m columns"]
+) -> Float[Array, "n m"]:
+    """|x_i - y_j|², exactly zero for equal rows. Centre the rows first, or digits cancel."""
+    norms = (x * x).sum(axis=1)[:, None] + (y * y).sum(axis=1)[None, :]
+    # GPUs would otherwise multiply in TF32.
+    squares = norms - 2 * jnp.matmul(x, y.T, precision="highest")
+    rounding = (2 + x.shape[1] ** 0.5 / 2) * jnp.finfo(squares.dtype).eps
+    return jnp.where(squares <= rounding * norms, 0, squares)
+
+
+def distances(x: Float[Array, "n columns"], y: Float[Array, "m columns"]) -> Float[Array, "n m"]:
+    """|x_i - y_j|, with a zero gradient where it is zero."""
+    squares = squared_distances(x, y)
+    return jnp.where(squares == 0, 0, jnp.sqrt(jnp.where(squares == 0, 1, squares)))
+
+
+def squared_mmd(gram: Gram, p: Batch, q: Batch, *, biased: bool = False) -> Scalar:
+    """MMD² between two weighted batches, in memory linear in their rows.
+
+    `gram(x, y)` is the kernel between every row of x and every row of y. The negated distance
+    gives the energy distance.
+    """
+    if not biased and min(len(p), len(q)) < 2:
+        raise ValueError("An unbiased kernel distance needs at least 2 rows a side.")
+    within = _mean_kernel(gram, p, p, not biased) + _mean_kernel(gram, q, q, not biased)
+    return within - 2 * _mean_kernel(gram, p, q, False)
+
+
+def _mean_kernel(gram: Gram, p: Batch, q: Batch, distinct: bool) -> Scalar:
+    def row(place: Int[Array, ""], values: Float[Array, " columns"]) -> Scalar:
+        kernel = gram(values[None], q.values)[0]
+        return q.mean(jnp.where(jnp.arange(len(q)) == place, 0, kernel) if distinct else kernel)
+
+    rows, block = (jnp.arange(len(p)), p.values), max(1, _BLOCK_ENTRIES // len(q))
+    if block >= len(p):
+        means = jax.vmap(row)(*rows)
+    else:
+        means = jax.lax.map(jax.checkpoint(lambda pair: row(*pair)), rows, batch_size=block)  # pyright: ignore[reportPrivateImportUsage]
+    return p.mean(means) / (1 - (p.mass**2).sum() if distinct else 1)

@@ -1,0 +1,68 @@
+"""What `estimate`, `two_sample_test` and `exact` return."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from statistics import NormalDist
+from typing import Any, Literal
+
+Kind = Literal["exact", "estimate", "lower-bound"]
+
+
+class Exact(float):
+    """A value computed from known distributions. It is a `float` that says so."""
+
+    kind: Kind = "exact"
+
+    @property
+    def value(self) -> float:
+        return float(self)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A discrepancy measured from samples.
+
+    Attributes:
+        value: The number. Unbiased estimates and bounds can fall below zero.
+        interval: A 95% interval. With a critic it is for that critic's score on the population.
+        kind: `"lower-bound"` where the expected value cannot exceed the truth.
+        unit: `"nats"`, `"data units"`, or empty for a pure number.
+        diagnostics: How the number came about; the keys depend on the method.
+    """
+
+    value: float
+    interval: tuple[float, float]
+    kind: Kind
+    unit: str
+    diagnostics: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    def __float__(self) -> float:
+        return self.value
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        amount = f"{self.value:.4g} {self.unit}".strip()
+        return f"{amount} ({self.kind}; 95% interval {low:.4g} to {high:.4g})"
+
+
+@dataclass(frozen=True)
+class TestResult:
+    """The outcome of a permutation test of "both samples come from one distribution".
+
+    Attributes:
+        statistic: The discrepancy on the samples as given.
+        p_value: (1 + permuted statistics at least as large) / (1 + permutations).
+        diagnostics: How the number came about; the keys depend on the method.
+    """
+
+    __test__ = False  # pytest would collect it by its name
+
+    statistic: float
+    p_value: float
+    diagnostics: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+
+def normal_interval(value: float, error: float) -> tuple[float, float]:
+    """The 95% interval of a normal estimate with this standard error."""
+    reach = NormalDist().inv_cdf(0.975) * error
+    return float(value - reach), float(value + reach)

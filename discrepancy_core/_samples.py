@@ -1,0 +1,173 @@
+"""The one place where users' samples come in."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import jax
+import numpy as np
+from jaxtyping import Float, Int, Shaped
+
+# Squares and sums of squares of such values still fit in float64.
+_LARGEST, _SMALLEST = 1e100, 1e-100
+_PIECE = 1 << 22
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Checked rows on the host: finite, at least two, in the precision that they came in.
+
+    `values` may be a memory map. `weights`, if any, are positive and sum to one.
+    """
+
+    values: Shaped[np.ndarray, "rows *example"]
+    weights: Float[np.ndarray, " rows"] | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def mass(self) -> Float[np.ndarray, " rows"]:
+        """The weights, equal where none were given."""
+        return np.full(len(self), 1 / len(self)) if self.weights is None else self.weights
+
+    def take(self, rows: Int[np.ndarray, " taken"]) -> Self:
+        """These rows alone, their weights normalised again."""
+        weights = None if self.weights is None else self.weights[rows] / self.weights[rows].sum()
+        return replace(self, values=self.values[rows], weights=weights)
+
+
+def pieces(
+    values: Shaped[np.ndarray, "rows *example"],
+) -> Iterator[tuple[int, Shaped[np.ndarray, "piece *example"]]]:
+    """Runs of rows with their offsets, so that a memory map is never copied whole."""
+    size = max(1, _PIECE // math.prod(values.shape[1:]))
+    for start in range(0, len(values), size):
+        yield start, values[start : start + size]
+
+
+def read_values(data: Any, name: str, least: int = 2) -> Shaped[np.ndarray, "rows *example"]:
+    """`data` as finite real numbers, a row an example."""
+    values = _numbers(data, name)
+    if values.ndim == 0:
+        raise ValueError(f"{name} is a single value. Give an array with one example a row.")
+    if len(values) < least:
+        found = "is empty" if len(values) == 0 else f"has only {len(values)} row"
+        raise ValueError(f"{name} {found}; at least {least} are needed, one example a row.")
+    if values.size == 0:
+        raise ValueError(f"{name} has no columns: its shape is {values.shape}.")
+    values = values[:, None] if values.ndim == 1 else values
+    if values.dtype.kind == "f":
+        _check_range(values, name, _columns(data))
+    return values
+
+
+def read_weights(weights: Any, rows: int, name: str) -> Float[np.ndarray, " rows"]:
+    """Non-negative weights that sum to one."""
+    values = read_values(weights, name).astype(np.float64)
+    if values.shape != (rows, 1):
+        raise ValueError(f"{name} has shape {np.shape(weights)}; give one for each of {rows} rows.")
+    if values.min() < 0:
+        raise ValueError(f"{name} is negative at row {values.argmin()}. Weights start at zero.")
+    if np.count_nonzero(values) < 2:
+        raise ValueError(f"{name} must be above zero for at least 2 rows.")
+    return values[:, 0] / values.sum()
+
+
+def read_pair(x: Any, y: Any, weights: Any = None) -> tuple[Sample, Sample]:
+    """Two samples of the same kind of example. Data frames are matched by column name."""
+    first, second = read_values(x, "x"), read_values(y, "y")
+    if first.shape[1:] != second.shape[1:]:
+        raise ValueError(
+            f"x and y have different widths: a row of x has shape {first.shape[1:]} and a row "
+            f"of y {second.shape[1:]}. Give both the same columns."
+        )
+    second = _in_order(second, _columns(y), _columns(x))
+    for_x, for_y = _each_side(weights, "weights")
+    return _sample(first, for_x, "x"), _sample(second, for_y, "y")
+
+
+def _each_side(pair: Any, name: str) -> tuple[Any, Any]:
+    if pair is None:
+        return None, None
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        raise TypeError(f"{name} must be a pair: ({name} of x, {name} of y). Either may be None.")
+    return pair[0], pair[1]
+
+
+def _sample(values: Shaped[np.ndarray, "rows *example"], weights: Any, name: str) -> Sample:
+    if weights is None:
+        return Sample(values)
+    mass = read_weights(weights, len(values), f"the weights of {name}")
+    sample = Sample(values, mass)
+    return sample if mass.all() else sample.take(np.flatnonzero(mass))
+
+
+def _columns(data: Any) -> list[Any]:
+    return list(getattr(data, "columns", ()))
+
+
+def _in_order(
+    values: Shaped[np.ndarray, "rows *example"], names: list[Any], wanted: list[Any]
+) -> Shaped[np.ndarray, "rows *example"]:
+    if names == wanted or set(names).isdisjoint(wanted):
+        return values
+    if set(names) != set(wanted) or len(set(names)) < len(names):
+        raise ValueError(
+            f"x has the columns {wanted} but y has {names}. Select the same columns in both, or "
+            "pass arrays to match them by position."
+        )
+    return values[:, [names.index(name) for name in wanted]]
+
+
+def _numbers(data: Any, name: str) -> Shaped[np.ndarray, "..."]:
+    if isinstance(data, jax.core.Tracer):  # pyright: ignore[reportAttributeAccessIssue]
+        raise TypeError(f"{name} is traced. Under jit, grad or vmap use the method's .value(p, q).")
+    if isinstance(data, np.ma.MaskedArray):
+        data = data.astype(np.float64).filled(np.nan)
+    try:
+        values = np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"The rows of {name} differ in length. Give all the same.") from error
+    if values.dtype.kind in "biuf":
+        return values
+    if values.dtype.kind not in "OV":
+        raise TypeError(
+            f"{name} holds {values.dtype} values, not real numbers. Encode text and dates first."
+        )
+    try:
+        return values.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        for index, cell in np.ndenumerate(np.atleast_1d(values)):
+            if not hasattr(cell, "__float__"):
+                raise TypeError(
+                    f"{name} holds {cell!r:.40} at {_place(index, _columns(data))}, which is not "
+                    "a number. Encode text and dates, and drop or fill missing values."
+                ) from error
+        raise
+
+
+def _place(index: tuple[int, ...], columns: list[Any]) -> str:
+    row, *rest = map(int, index)
+    column = rest[0] if len(rest) == 1 else tuple(rest) or 0
+    return f"row {row}, column {column}" + (f" ({columns[rest[0]]!r})" if columns else "")
+
+
+def _check_range(values: Float[np.ndarray, "rows *example"], name: str, columns: list[Any]) -> None:
+    largest = 0.0
+    for start, piece in pieces(values):
+        size = max(float(piece.max()), -float(piece.min()))
+        if not math.isfinite(size):
+            row, *rest = np.argwhere(~np.isfinite(piece))[0]
+            found = "NaN" if np.isnan(piece[row, *rest]) else "infinity"
+            raise ValueError(
+                f"{name} holds {found} at {_place((start + row, *rest), columns)}. "
+                "Drop such rows or fill the values in."
+            )
+        largest = max(largest, size)
+    if largest > _LARGEST or 0 < largest < _SMALLEST:
+        raise ValueError(
+            f"The largest value in {name} has size {largest:g}, outside {_SMALLEST:g} to "
+            f"{_LARGEST:g}. Change its units."
+        )

@@ -1,0 +1,53 @@
+"""Optimisers that do not recompile when they are built again."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import equinox as eqx
+import jax
+import optax
+from jaxtyping import PyTree, ScalarLike
+
+from .._protocols import Optimiser
+
+
+class Adam(eqx.Module):
+    """Adam whose settings are traced. With `steps`, its rate falls along a cosine."""
+
+    rate: ScalarLike
+    betas: tuple[ScalarLike, ScalarLike]
+    steps: ScalarLike | None = None
+
+    def _optax(self) -> optax.GradientTransformation:
+        def rate(count: ScalarLike) -> ScalarLike:
+            progress = 0 if self.steps is None else count / self.steps
+            return self.rate * optax.cosine_decay_schedule(1, 1, alpha=0.01)(progress)
+
+        return optax.adam(rate, *self.betas)
+
+    def init(self, parameters: PyTree) -> Any:
+        return self._optax().init(parameters)
+
+    def update(self, gradients: PyTree, state: Any, parameters: PyTree) -> Any:
+        return self._optax().update(gradients, state, parameters)
+
+
+@dataclass(frozen=True)
+class Fingerprinted:
+    """A user's optimiser, equal to any other that compiles to the same program."""
+
+    init: Any = field(compare=False)
+    update: Any = field(compare=False)
+    digest: str
+
+
+def fingerprinted(optimiser: Optimiser, parameters: PyTree) -> Fingerprinted:
+    def program(parameters: PyTree, state: Any) -> Any:
+        return optimiser.init(parameters), optimiser.update(parameters, state, parameters)
+
+    state = jax.eval_shape(optimiser.init, parameters)
+    text = jax.jit(program).lower(parameters, state).as_text()
+    return Fingerprinted(
+        optimiser.init, optimiser.update, hashlib.sha256(text.encode()).hexdigest()
+    )

@@ -1,0 +1,84 @@
+"""One update of one network. Every verb that trains goes through here."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import equinox as eqx
+import jax
+from jaxtyping import PRNGKeyArray, PyTree, Scalar, ScalarLike
+
+from .._batch import Batch
+from .._modules import split_parameters
+from .._objective import Objective, ObjectiveState
+from .._protocols import Critic, Optimiser
+
+_Carry = TypeVar("_Carry")
+
+
+class CriticState(eqx.Module):
+    """A critic in training."""
+
+    network: Any
+    optimiser: PyTree
+    objective: ObjectiveState
+
+
+def descend(
+    loss: Callable[[Any], tuple[Scalar, Any]], network: Any, optimiser: Optimiser, state: PyTree
+) -> tuple[Any, PyTree, Any]:
+    """The network and optimiser's state after one step, and what `loss` returned beside itself."""
+    parameters, rest = split_parameters(network)
+    gradients, extra = jax.grad(lambda p: loss(eqx.combine(p, rest)), has_aux=True)(parameters)
+    updates, state = optimiser.update(gradients, state, parameters)
+    return eqx.apply_updates(network, updates), state, extra
+
+
+def start_critic(
+    objective: Objective, optimiser: Optimiser, critic: Critic, examples: Batch, key: PRNGKeyArray
+) -> CriticState:
+    critic, state = objective.init(critic, examples, key=key)
+    return CriticState(critic, optimiser.init(split_parameters(critic)[0]), state)
+
+
+def train_critic(
+    objective: Objective,
+    optimiser: Optimiser,
+    state: CriticState,
+    p: Batch,
+    q: Batch,
+    key: PRNGKeyArray,
+    penalty_scale: ScalarLike = 1.0,
+) -> tuple[CriticState, dict[str, Scalar]]:
+    """One update for each entry along the first axis of p and q, and the mean loss terms."""
+
+    def update(
+        state: CriticState, inputs: tuple[Batch, Batch, PRNGKeyArray]
+    ) -> tuple[CriticState, dict[str, Scalar]]:
+        p, q, key = inputs
+        critic, moments, (carried, terms) = descend(
+            lambda critic: objective.critic_loss(
+                critic, state.objective, p, q, key=key, penalty_scale=penalty_scale
+            ),
+            state.network,
+            optimiser,
+            state.optimiser,
+        )
+        critic, carried = objective.step(critic, carried)
+        return CriticState(critic, moments, carried), terms
+
+    state, terms = _scan(update, state, (p, q, jax.random.split(key, len(p))))
+    return state, {name: term.mean() for name, term in terms.items()}
+
+
+def _scan(
+    update: Callable[[_Carry, Any], tuple[_Carry, Any]], carry: _Carry, inputs: PyTree
+) -> tuple[_Carry, Any]:
+    """`lax.scan` for a carry that also holds functions."""
+    arrays, static = eqx.partition(carry, eqx.is_array)
+
+    def body(arrays: PyTree, each: PyTree) -> tuple[PyTree, Any]:
+        carry, output = update(eqx.combine(arrays, static), each)
+        return eqx.filter(carry, eqx.is_array), output
+
+    arrays, outputs = jax.lax.scan(body, arrays, inputs)
+    return eqx.combine(arrays, static), outputs

@@ -1,0 +1,283 @@
+"""Training a generator to match data."""
+
+import os
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, SupportsIndex
+
+import equinox as eqx
+import jax
+import numpy as np
+from jaxtyping import PRNGKeyArray
+from tqdm import tqdm
+
+from .._batch import Batch
+from .._checks import checked, whole
+from .._fitted import Fit, Status
+from .._modules import draw, split_parameters, trace_floats, with_fixed_statistics
+from .._networks.images import is_image
+from .._objective import Objective
+from .._protocols import Critic, Generator, Optimiser
+from .._random import Seed, as_key
+from .._registry import resolve
+from .._scaling import Scaling
+from .._storage.trees import describe, named_arrays
+from .._training.checkpoint import Checkpoint, digest
+from .._training.history import History
+from .._training.optimisers import Fingerprinted, fingerprinted
+from .._training.run import NonFiniteError, Position, Run
+from .._training.sources import Rows, Source, Stream
+from .._training.trainer import Trainer, TrainState
+from .networks import blueprint_for, critic_for
+
+
+class DivergedError(FloatingPointError):
+    """Training gave a number that is not finite. `fit` is the model from the step before."""
+
+    def __init__(self, message: str, fit: Fit | None = None) -> None:
+        super().__init__(message)
+        self.fit = fit
+
+
+@checked
+def fit(
+    data: Any,
+    method: Any,
+    *,
+    steps: SupportsIndex | None = None,
+    key: Seed = 0,
+    generator: Any = None,
+    critic: Critic | None = None,
+    batch_size: SupportsIndex | None = None,
+    critic_steps: SupportsIndex | None = None,
+    generator_optimiser: Any = None,
+    critic_optimiser: Any = None,
+    weights: Any = None,
+    labels: Any = None,
+    scale: bool = True,
+    average: float = 0.999,
+    checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint_every: SupportsIndex = 500,
+    callback: Callable[[Fit], Any] | None = None,
+    report_every: SupportsIndex | None = None,
+    progress: bool | None = None,
+) -> Fit:
+    """Train a generator whose samples match `data`.
+
+    Ctrl-C ends the run and returns the model so far, with the status `"interrupted"`.
+
+    Args:
+        data: An array, memory map or numeric data frame, a row an example; or a deterministic
+            function from step and key to a batch.
+        method: A name or an `Objective`, whose `Recipe` gives the settings left as `None`.
+        steps: Updates of the generator.
+        key: A JAX key or an integer.
+        generator: A `Generator`, such as `Pushforward(network, noise_size)`.
+        critic: Any module that takes one example.
+        batch_size: Rows a side in each update.
+        critic_steps: Updates of the critic before each update of the generator.
+        generator_optimiser: Any optax optimiser.
+        critic_optimiser: Any optax optimiser.
+        weights: One for each row.
+        labels: A class for each row, which makes the model conditional. With a data function,
+            the list of classes; the function then returns `(batch, labels)`.
+        scale: Whether the networks see standardised columns, or images from -1 to 1.
+        average: The decay rate of the generator's moving average; 0 keeps the last weights.
+        checkpoint: A folder. The same call resumes from it, bit for bit.
+        checkpoint_every: Steps between checkpoints.
+        callback: Called with the model so far at each report. Return `True` to stop.
+        report_every: Steps between measurements of the held-out discrepancy.
+        progress: Whether to show a progress bar; by default, on a terminal.
+
+    Raises:
+        DivergedError: A loss or a weight stopped being finite.
+    """
+    objective = resolve(method, "fit")
+    assert isinstance(objective, Objective)
+    if generator is not None and not isinstance(generator, Generator):
+        raise TypeError(
+            "generator needs a method sample(n, *, key). Wrap a network of noise in "
+            "dc.Pushforward(network, noise_size)."
+        )
+    if not 0 <= average < 1:
+        raise ValueError(f"average is a decay rate from 0 to below 1, not {average}.")
+    steps = _count("steps", steps, objective.recipe.steps)
+    report_every = _count("report_every", report_every, 100 * max(1, steps // 5000))
+    checkpoint_every = whole("checkpoint_every", checkpoint_every)
+    batches = _count("critic_steps", critic_steps, objective.recipe.critic_steps)
+    data_key, generator_key, critic_key, train_key = jax.random.split(as_key(key), 4)
+
+    source = _source(data, weights, labels, batch_size, objective, steps, data_key)
+    scaling = _scaling(source, scale)
+    blueprint = blueprint_for(objective, scaling.centre.shape, len(source.classes))
+    own = {n: net for n, net in (("generator", generator), ("critic", critic)) if net is not None}
+    generator = blueprint.generator(generator_key) if generator is None else generator
+    critic = critic_for(objective, critic, blueprint, critic_key)
+    trainer = Trainer(
+        objective,
+        float(steps),
+        _optimiser(generator_optimiser, generator),
+        _optimiser(critic_optimiser, critic),
+        float(average),
+        jax.device_put(scaling.spread > 0),
+    )
+
+    traced = trace_floats(trainer)
+    state = eqx.filter_jit(Trainer.init)(
+        traced, generator, critic, key=train_key, classes=blueprint.classes
+    )
+    run = Run(traced, source, scaling, 1 if critic is None else batches, steps)
+    run.position, store = Position(0, state, (History(),)), None
+    if checkpoint is not None:
+        settings = {"steps": steps, "critic_steps": batches, "scale": scale}
+        store = Checkpoint(Path(checkpoint), settings | _settings(trainer, source, own, train_key))
+        run.position = store.resume(run.position)
+
+    dtype = np.dtype(np.float32 if source.sample.values.dtype == np.float32 else np.float64)
+    shares = (
+        ()
+        if source.codes is None
+        else np.bincount(source.codes, source.sample.mass, len(source.classes)).tolist()
+    )
+    classes = dict(zip(source.classes, shares, strict=True))
+    blank = Fit(None, None, History(), "running", scaling, classes, dtype, blueprint, tuple(own))
+    snapshot = partial(_snapshot, blank, traced.objective, run)
+    quiet = None if progress is None else not progress
+    with tqdm(total=steps, initial=run.position.step, unit="step", disable=quiet) as bar:
+        return _drive(run, steps, snapshot, bar, report_every, callback, store, checkpoint_every)
+
+
+def _drive(
+    run: Run,
+    steps: int,
+    snapshot: Callable[[Status], Fit],
+    bar: tqdm,
+    report_every: int,
+    callback: Callable[[Fit], Any] | None,
+    store: Checkpoint | None,
+    checkpoint_every: int,
+) -> Fit:
+    status: Status = "finished"
+    saved = run.position
+    try:
+        while (before := run.position.step) < steps and status == "finished":
+            pauses = (report_every, checkpoint_every) if store else (report_every,)
+            run.advance(min(steps, *(before + every - before % every for every in pauses)))
+            step = run.position.step
+            bar.update(step - before)
+            if step > before and (step % report_every == 0 or step == steps):
+                if (held_out := run.measure()) is not None:
+                    bar.set_postfix(held_out=held_out, refresh=False)
+                if callback is not None and callback(snapshot("running")) in (True,):
+                    status = "stopped"
+            if store and step > before and step % checkpoint_every == 0:
+                store.save(saved := run.position)
+    except KeyboardInterrupt:
+        status = "interrupted"
+        warnings.warn(f"Interrupted after {run.position.step} of {steps} steps.", stacklevel=4)
+    except NonFiniteError as error:
+        raise DivergedError(
+            f"Training stopped at step {run.position.step + 1}: the {error} became NaN or "
+            "infinite. This error's .fit is the model from the step before. Try a lower learning "
+            "rate, or a constraint on the critic.",
+            snapshot("diverged"),
+        ) from None
+    finally:
+        if store and saved is not run.position:
+            store.save(run.position)
+    return snapshot(status)
+
+
+def _count(name: str, given: SupportsIndex | None, default: int) -> int:
+    return whole(name, default if given is None else given)
+
+
+def _source(
+    data: Any,
+    weights: Any,
+    labels: Any,
+    batch_size: SupportsIndex | None,
+    objective: Objective,
+    steps: int,
+    key: PRNGKeyArray,
+) -> Source:
+    if callable(data):
+        if weights is not None:
+            raise ValueError("weights need rows to belong to. Weight inside the data function.")
+        source = Stream(data, labels, steps, key)
+        if batch_size not in (None, source.batch_size):
+            raise ValueError(
+                f"batch_size is {batch_size}, but the data function gives {source.batch_size} "
+                "rows. Leave batch_size out."
+            )
+        return source
+    source = Rows(data, weights, labels, objective.recipe.batch_size, key)
+    if batch_size is not None:
+        source.batch_size = whole("batch_size", batch_size, 2)
+    elif is_image(source.sample.values.shape[1:]):
+        source.batch_size = min(source.batch_size, 64)
+    return source
+
+
+def _scaling(source: Source, scale: bool) -> Scaling:
+    values = source.sample.values
+    if not scale:
+        return Scaling.identity(values.shape[1:])
+    image = is_image(values.shape[1:])
+    scaling = Scaling.unit_range(values) if image else Scaling.standard(values, source.sample.mass)
+    if source.complete:
+        return scaling
+    # A column that is constant in a preview may vary later.
+    return Scaling(scaling.centre, np.where(scaling.spread > 0, scaling.spread, 1.0))
+
+
+def _optimiser(given: Any, network: Any) -> Optimiser | None:
+    if given is None or network is None:
+        return None
+    if not (hasattr(given, "init") and hasattr(given, "update")):
+        raise TypeError(f"An optimiser is one of optax's, such as optax.adam(1e-3), not {given!r}.")
+    return fingerprinted(given, split_parameters(network)[0])
+
+
+def _settings(
+    trainer: Trainer, source: Source, own: dict[str, Any], key: PRNGKeyArray
+) -> dict[str, Any]:
+    """What a checkpoint must share with the call that resumes it."""
+    settings = {
+        "data": digest(source.contents()),
+        "classes": repr(source.classes),
+        "batch_size": source.batch_size,
+        "average": trainer.average,
+        "key": digest([np.asarray(jax.random.key_data(key))]),
+        "method's arrays": digest(named_arrays(trainer.objective, "").values()),
+    } | describe(trainer.objective, "method")
+    for name in ("generator", "critic"):
+        network, optimiser = own.get(name), getattr(trainer, f"{name}_optimiser")
+        settings |= describe(network, name)
+        settings[f"{name}'s first weights"] = digest(named_arrays(network, name).values())
+        settings[f"{name}_optimiser"] = "default" if optimiser is None else "given"
+        if isinstance(optimiser, Fingerprinted):
+            # Programs can be compared only between equal versions.
+            under = f"jax {jax.__version__}, optax {version('optax')}"
+            settings[f"{name}_optimiser ({under})"] = optimiser.digest[:16]
+    return settings
+
+
+def _snapshot(blank: Fit, objective: Objective, run: Run, status: Status) -> Fit:
+    at = run.position
+    critic = _final_critic(objective, at.state, blank.blueprint.classes)
+    generator = at.state.averaged_generator
+    return replace(blank, generator=generator, critic=critic, history=at.history, status=status)
+
+
+@eqx.filter_jit
+def _final_critic(objective: Objective, state: TrainState, classes: int) -> Critic | None:
+    if state.critic is None:
+        return None
+    labels = jax.numpy.eye(2, classes) if classes else None
+    examples: Batch = draw(state.generator, 2, labels, key=state.key)[0]
+    return with_fixed_statistics(objective.constrained(state.critic.network, examples))

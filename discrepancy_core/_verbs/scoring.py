@@ -1,0 +1,49 @@
+"""Any discrepancy's value on fixed rows, with its standard error."""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, PRNGKeyArray, Scalar
+
+from .._batch import Batch, padded
+from .._protocols import Discrepancy
+from .._samples import Sample
+
+
+def value_and_variance(
+    discrepancy: Discrepancy, x: Sample, y: Sample, key: PRNGKeyArray
+) -> tuple[float, float]:
+    """The derivative by a row's weight is that row's influence, which gives the variance."""
+    sizes = [len(s) if discrepancy.reads_features else _bucket(len(s)) for s in (x, y)]
+    p, q = (padded(s.values, s.mass, size) for s, size in zip((x, y), sizes, strict=True))
+    value, influences, heeds_weights = jax.device_get(_influences(discrepancy, p, q, key))
+    if not heeds_weights:
+        raise TypeError(
+            f"{type(discrepancy).__name__}.value ignores its batches' weights, which intervals "
+            "rely on. Take means with p.mean(scores), or use p.mass."
+        )
+    variance = sum(
+        np.sum((s.mass * influence[: len(s)]) ** 2) / (1 - np.sum(s.mass**2))
+        for s, influence in zip((x, y), influences, strict=True)
+    )
+    return float(value), float(variance)
+
+
+def _bucket(rows: int) -> int:
+    return max(1024, 1 << (rows - 1).bit_length())
+
+
+@eqx.filter_jit
+def _influences(
+    discrepancy: Discrepancy, p: Batch, q: Batch, key: PRNGKeyArray
+) -> tuple[Scalar, tuple[Float[Array, " n"], Float[Array, " m"]], Bool[Array, ""]]:
+    def value(weights: tuple[Array, Array], x: Array, y: Array) -> Scalar:
+        return discrepancy.value(Batch(x, weights[0]), Batch(y, weights[1]), key=key)
+
+    found, influences = jax.value_and_grad(value)((p.mass, q.mass), p.values, q.values)
+    # Rows that differ, unlike the real ones perhaps, so that weights must matter.
+    shape = (4, *p.values.shape[1:])
+    x = jnp.linspace(-2, 1, np.prod(shape), dtype=p.values.dtype).reshape(shape)
+    probe = jax.grad(value)((jnp.ones(4, x.dtype),) * 2, x, x / 2 - 0.3)
+    return found, influences, jnp.any(jnp.stack(probe) != 0)
