@@ -1,0 +1,36 @@
+"""Wasserstein GANs: the difference of means, with three ways to limit the critic's slope.
+
+None of the three guarantees a slope of one, so their estimates of W1 are not bounds.
+"""
+
+from collections.abc import Mapping
+
+import discrepancy_core as dc
+
+__all__ = ["wgan", "wgan_gp", "wgan_sn"]
+
+
+@dc.checked
+def wgan(*, clip: float = 0.1) -> dc.Objective:
+    """Wasserstein GAN with weight clipping."""
+    return dc.Objective(dc.IPM(), (dc.WeightClipping(clip),))
+
+
+@dc.checked
+def wgan_gp(*, penalty: float = 10.0, one_sided: bool = True) -> dc.Objective:
+    """Wasserstein GAN with a gradient penalty.
+
+    Only slopes above one are penalised by default. The original two-sided penalty also punishes
+    flatness, so a critic that slopes the wrong way cannot turn round.
+    """
+    return dc.Objective(dc.IPM(), (dc.GradientPenalty(penalty, one_sided=one_sided),))
+
+
+def wgan_sn() -> dc.Objective:
+    """Wasserstein GAN with spectral normalisation."""
+    return dc.Objective(dc.IPM(), (dc.SpectralNorm(),))
+
+
+@dc.hookimpl
+def discrepancy_methods() -> Mapping[str, dc.Factory]:
+    return {"wgan": wgan, "wgan-gp": wgan_gp, "wgan-sn": wgan_sn}
