@@ -26,13 +26,13 @@ from ._fitted import Fit, load
 from ._modules import with_state
 from ._networks.pushforward import Pushforward
 from ._objective import Objective, ObjectiveState
-from ._permutations import permutation_test
+from ._permutations import Units, p_value
 from ._protocols import Constraint, Critic, Discrepancy, Estimator, Generator, Tester
-from ._random import host_rng
+from ._random import Seed, as_key, host_rng
 from ._recipe import Recipe
 from ._registry import Factory, MethodInfo, hookimpl, method, methods
 from ._results import Estimate, Exact, Kind, TestResult, normal_interval
-from ._samples import Sample
+from ._samples import Sample, read_pair, read_values
 from ._scaling import Scaling
 from ._storage.files import atomic_write
 from ._training.history import History
@@ -96,7 +96,12 @@ __all__ = [
     "method",
     "methods",
     "normal_interval",
-    "permutation_test",
+    "Units",
+    "p_value",
+    "read_pair",
+    "read_values",
+    "Seed",
+    "as_key",
     "positive",
     "squared_distances",
     "squared_mmd",

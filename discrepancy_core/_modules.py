@@ -79,6 +79,8 @@ def apply(
     names = inspect.signature(module).parameters
     if batch.labels is not None and "label" not in names:
         batch = Batch(flat_with_labels(batch))
+    if type(module) is eqx.nn.MLP and _is_plain(module):
+        return _by_columns(module, batch.values), state
 
     def one(example: Array, label: Array | None, key: PRNGKeyArray) -> tuple[Array, Any]:
         extras: dict[str, Any] = {"key": key} if "key" in names else {}
@@ -91,6 +93,27 @@ def apply(
     axes = {norm.axis_name for norm in layers(module, eqx.nn.BatchNorm)}
     every = jax.vmap(one, out_axes=(0, None), axis_name=next(iter(axes), "batch"))
     return every(batch.values, batch.labels, jax.random.split(key, len(batch)))
+
+
+def _is_plain(mlp: eqx.nn.MLP) -> bool:
+    learned = jax.tree.leaves(eqx.filter((mlp.activation, mlp.final_activation), eqx.is_array))
+    return not learned and all(type(layer) is eqx.nn.Linear for layer in mlp.layers)
+
+
+def _by_columns(mlp: eqx.nn.MLP, rows: Float[Array, "rows ..."]) -> Float[Array, "rows ..."]:
+    """The same as `vmap(mlp)`, but with an example a column, which XLA's CPU code prefers."""
+    if rows.shape[1:] != (mlp.layers[0].weight.shape[1],):
+        raise ValueError(
+            f"The network takes {mlp.in_size} inputs but gets shape {rows.shape[1:]}, counting "
+            "any one-hot label. Change the size of its first layer."
+        )
+    x = rows.T
+    for layer in mlp.layers:
+        x = layer.weight @ x if layer.bias is None else layer.weight @ x + layer.bias[:, None]
+        x = jax.vmap(jax.vmap(mlp.final_activation if layer is mlp.layers[-1] else mlp.activation))(
+            x
+        )
+    return x[0] if mlp.out_size == "scalar" else x.T
 
 
 def flat_with_labels(batch: Batch) -> Float[Array, "rows features"]:

@@ -52,6 +52,9 @@ class TestResult:
     Attributes:
         statistic: The discrepancy on the samples as given.
         p_value: (1 + permuted statistics at least as large) / (1 + permutations).
+        effect_size: How far apart the samples' means lie in the features that the test reads,
+            in standard deviations and with chance taken off. Unlike the p-value it does not
+            sharpen with more rows: 0.2 is small and 0.8 large.
         diagnostics: How the number came about; the keys depend on the method.
     """
 
@@ -59,6 +62,7 @@ class TestResult:
 
     statistic: float
     p_value: float
+    effect_size: float
     diagnostics: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
 

@@ -18,11 +18,13 @@ _PIECE = 1 << 22
 class Sample:
     """Checked rows on the host: finite, at least two, in the precision that they came in.
 
-    `values` may be a memory map. `weights`, if any, are positive and sum to one.
+    `values` may be a memory map. `weights`, if any, are positive and sum to one. `groups`
+    numbers the rows' groups, alike in the two samples of a pair.
     """
 
     values: Shaped[np.ndarray, "rows *example"]
     weights: Float[np.ndarray, " rows"] | None = None
+    groups: Int[np.ndarray, " rows"] | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -32,10 +34,15 @@ class Sample:
         """The weights, equal where none were given."""
         return np.full(len(self), 1 / len(self)) if self.weights is None else self.weights
 
+    def flat(self) -> Self:
+        """Each example as a vector."""
+        return replace(self, values=self.values.reshape(len(self), -1))
+
     def take(self, rows: Int[np.ndarray, " taken"]) -> Self:
         """These rows alone, their weights normalised again."""
         weights = None if self.weights is None else self.weights[rows] / self.weights[rows].sum()
-        return replace(self, values=self.values[rows], weights=weights)
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, values=self.values[rows], weights=weights, groups=groups)
 
 
 def pieces(
@@ -75,7 +82,7 @@ def read_weights(weights: Any, rows: int, name: str) -> Float[np.ndarray, " rows
     return values[:, 0] / values.sum()
 
 
-def read_pair(x: Any, y: Any, weights: Any = None) -> tuple[Sample, Sample]:
+def read_pair(x: Any, y: Any, weights: Any = None, groups: Any = None) -> tuple[Sample, Sample]:
     """Two samples of the same kind of example. Data frames are matched by column name."""
     first, second = read_values(x, "x"), read_values(y, "y")
     if first.shape[1:] != second.shape[1:]:
@@ -85,14 +92,44 @@ def read_pair(x: Any, y: Any, weights: Any = None) -> tuple[Sample, Sample]:
         )
     second = _in_order(second, _columns(y), _columns(x))
     for_x, for_y = _each_side(weights, "weights")
-    return _sample(first, for_x, "x"), _sample(second, for_y, "y")
+    if groups is None:
+        return _sample(first, for_x, "x"), _sample(second, for_y, "y")
+    if weights is not None:
+        raise ValueError(
+            "No valid test takes both weights and groups. Average each group into one row first."
+        )
+    of_x, of_y = _read_groups(_each_side(groups, "groups"), (len(first), len(second)))
+    return Sample(first, groups=of_x), Sample(second, groups=of_y)
+
+
+def _read_groups(pair: tuple[Any, Any], rows: tuple[int, int]) -> list[Int[np.ndarray, " rows"]]:
+    numbers: dict[Any, int] = {}
+    found = []
+    for name, given, count in zip("xy", pair, rows, strict=True):
+        ids = np.asarray(given)
+        if ids.shape != (count,):
+            raise ValueError(
+                f"The groups of {name} have shape {ids.shape}; give one for each of {count} rows."
+            )
+        try:
+            distinct, places = np.unique(ids, return_inverse=True)
+            complete = bool(np.all(distinct == distinct))
+        except TypeError as error:
+            raise ValueError(
+                f"The groups of {name} mix types or have gaps. Fill them in."
+            ) from error
+        if not complete or len(distinct) < 2:
+            raise ValueError(f"{name} needs at least 2 groups, and every row needs one.")
+        known = [numbers.setdefault(each, len(numbers)) for each in distinct.tolist()]
+        found.append(np.array(known)[places])
+    return found
 
 
 def _each_side(pair: Any, name: str) -> tuple[Any, Any]:
     if pair is None:
         return None, None
     if not isinstance(pair, tuple | list) or len(pair) != 2:
-        raise TypeError(f"{name} must be a pair: ({name} of x, {name} of y). Either may be None.")
+        raise TypeError(f"{name} must be a pair: ({name} of x, {name} of y).")
     return pair[0], pair[1]
 
 

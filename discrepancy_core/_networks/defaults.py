@@ -35,7 +35,9 @@ class Blueprint:
             network = image_generator(noise + self.classes, self.example, self.width, key)
         else:
             mlp = eqx.nn.MLP(noise + self.classes, size, self.width, _DEPTH, key=key)
-            network = eqx.nn.Sequential([mlp, Reshape(self.example)])
+            network = (
+                mlp if len(self.example) == 1 else eqx.nn.Sequential([mlp, Reshape(self.example)])
+            )
         return Pushforward(network, noise)
 
     @eqx.filter_jit
@@ -44,4 +46,4 @@ class Blueprint:
             return image_critic(self.example, self.classes, self.outputs, self.width, key)
         inputs = math.prod(self.example) + self.classes
         mlp = eqx.nn.MLP(inputs, self.outputs, self.width, _DEPTH, jax.nn.leaky_relu, key=key)
-        return eqx.nn.Sequential([Reshape((inputs,)), mlp])
+        return mlp if len(self.example) == 1 else eqx.nn.Sequential([Reshape((inputs,)), mlp])

@@ -19,18 +19,20 @@ class Adam(eqx.Module):
     betas: tuple[ScalarLike, ScalarLike]
     steps: ScalarLike | None = None
 
-    def _optax(self) -> optax.GradientTransformation:
+    def _optax(self, parameters: PyTree) -> optax.GradientTransformation:
         def rate(count: ScalarLike) -> ScalarLike:
             progress = 0 if self.steps is None else count / self.steps
             return self.rate * optax.cosine_decay_schedule(1, 1, alpha=0.01)(progress)
 
-        return optax.adam(rate, *self.betas)
+        adam = optax.adam(rate, *self.betas)
+        # For a small network, one kernel on all parameters beats one for each array.
+        return optax.flatten(adam) if 0 < optax.tree.size(parameters) < 1 << 15 else adam
 
     def init(self, parameters: PyTree) -> Any:
-        return self._optax().init(parameters)
+        return self._optax(parameters).init(parameters)
 
     def update(self, gradients: PyTree, state: Any, parameters: PyTree) -> Any:
-        return self._optax().update(gradients, state, parameters)
+        return self._optax(parameters).update(gradients, state, parameters)
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,7 @@ class Trainer(eqx.Module):
         critic_optimiser: The same for the critic.
         average: The highest decay rate of the generator's moving average; 0 keeps no average.
         varying: Which entries of an example the generator models. The rest are held at zero.
+        least_noise: The share of the recipe's noise that never fades.
     """
 
     objective: Objective
@@ -52,6 +53,7 @@ class Trainer(eqx.Module):
     critic_optimiser: Optimiser | None = None
     average: ScalarLike = 0.999
     varying: Bool[Array, "*example"] | None = None
+    least_noise: ScalarLike = 0.0
 
     @checked
     def init(
@@ -88,25 +90,29 @@ class Trainer(eqx.Module):
 
         Returns the new state and the terms of the losses by name.
         """
-        fake_key, critic_key, draw_key, loss_key = jax.random.split(
-            jax.random.fold_in(state.key, state.step), 4
+        fake_key, critic_key, draw_key, loss_key, *blur_keys = jax.random.split(
+            jax.random.fold_in(state.key, state.step), 7
         )
-        real, critic, terms = Batch(data, labels=labels), state.critic, {}
+        progress = jnp.minimum(state.step / self.steps, 1)
+        real = self._blur(Batch(data, labels=labels), progress, blur_keys[0])
+        critic, terms = state.critic, {}
         if critic is not None:
+            fake, _ = self._like(real, state.generator, 2, fake_key)
             critic, terms = train_critic(
                 self.objective,
                 self._for_critic(len(real)),
                 critic,
                 real,
-                self._like(real, state.generator, 2, fake_key)[0],
+                self._blur(fake, progress, blur_keys[1]),
                 critic_key,
-                self.objective.recipe.penalty_decay ** (state.step / self.steps),
+                self.objective.recipe.penalty_decay**progress,
             )
         last = jax.tree.map(lambda each: each[-1], real)
         judge = (None, None) if critic is None else (critic.network, critic.objective)
 
         def loss(generator: Generator) -> tuple[Scalar, Any]:
             fake, statistics = self._like(last, generator, 1, draw_key)
+            fake = self._blur(fake, progress, blur_keys[2])
             value = self.objective.generator_loss(*judge, last, fake, key=loss_key)
             return value, (value, statistics)
 
@@ -133,6 +139,12 @@ class Trainer(eqx.Module):
             )
         values = fake.values if self.varying is None else fake.values * self.varying
         return real.holding(values.reshape(real.values.shape)), statistics
+
+    def _blur(self, batch: Batch, progress: Scalar, key: PRNGKeyArray) -> Batch:
+        if self.objective.recipe.noise is None:
+            return batch
+        size = self.objective.recipe.noise * jnp.maximum((1 - progress) ** 3, self.least_noise)
+        return batch.holding(batch.values + size * jax.random.normal(key, batch.values.shape))
 
     def _for_generator(self) -> Optimiser:
         recipe = self.objective.recipe

@@ -16,7 +16,7 @@ from .._registry import Method, resolve
 from .._results import Estimate, normal_interval
 from .._samples import Sample, read_pair
 from .held_out import Judge, Pair, split, train_judge
-from .own_algorithm import algorithm_of, as_features
+from .own_algorithm import algorithm_of
 from .scoring import value_and_variance
 
 _CAPS = (0.0, 0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 9.0, math.inf)
@@ -65,7 +65,7 @@ def _estimate(
     algorithm = algorithm_of(method, critic)
     if isinstance(algorithm, Objective):
         return _cross_fit(algorithm, critic, x, y, key)
-    x, y = as_features(x), as_features(y)
+    x, y = x.flat(), y.flat()
     if isinstance(algorithm, Estimator):
         return algorithm.estimate(x, y, key=key)
     assert isinstance(algorithm, Discrepancy)

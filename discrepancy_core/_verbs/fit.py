@@ -124,6 +124,8 @@ def fit(
         _optimiser(critic_optimiser, critic),
         float(average),
         jax.device_put(scaling.spread > 0),
+        # Any sharper than the rows' spacing, and the critic would learn single rows.
+        min(0.3, len(source.sample) ** (-1 / scaling.centre.size)) if source.complete else 0.0,
     )
 
     traced = trace_floats(trainer)

@@ -13,6 +13,7 @@ from .._constraints.penalty import between
 from .._modules import slopes, trace_floats, with_fixed_statistics
 from .._networks.images import is_image
 from .._objective import Objective
+from .._permutations import Units
 from .._protocols import Critic
 from .._random import host_rng
 from .._samples import Sample
@@ -22,7 +23,6 @@ from .._training.player import CriticState, start_critic, train_critic
 from .._training.sources import row_sampler
 from .networks import blueprint_for, critic_for
 
-FEWEST_ROWS = 6
 _RATES = (3e-3, 1e-3, 3e-4)
 _STEPS_A_CHECK, _MOST_CHECKS = 20, 300
 _TAIL = 5.0
@@ -49,20 +49,26 @@ Pair = tuple[Part, Part]
 
 def split(x: Sample, y: Sample, shares: tuple[float, ...], key: PRNGKeyArray) -> list[Pair]:
     """Random parts of both samples, each with at least two rows a side."""
-    if min(len(x), len(y)) < FEWEST_ROWS:
-        raise ValueError(
-            f"A critic needs {FEWEST_ROWS} rows a side to train, stop and be scored, but x has "
-            f"{len(x)} and y {len(y)}. Use a method without a critic."
-        )
 
-    def parts(sample: Sample) -> list[Part]:
-        # One order for both, so that a row given twice never trains the critic that scores it.
-        order = host_rng(key).permutation(len(sample))
-        sizes = 2 + np.array(shares) * (len(sample) - 2 * len(shares))
-        cuts = np.cumsum(sizes)[:-1].round().astype(int)
-        return [Part(sample, rows) for rows in np.split(order, cuts)]
+    def deal(count: int) -> Indices:
+        """A part for each of `count` things. Rows given in both samples get the same part."""
+        least = 2 * (count >= 2 * len(shares))
+        edges = np.cumsum(least + np.array(shares) * (count - least * len(shares))).round()
+        return np.searchsorted(edges, host_rng(key).permutation(count), side="right")
 
-    return list(zip(parts(x), parts(y), strict=True))
+    units = Units.of(x, y)
+    of_unit = np.concatenate([deal(units.in_x), deal(units.in_y), *[deal(units.pairs)] * 2])
+    sides = []
+    for sample, own in zip((x, y), np.split(units.of_row, [len(x)]), strict=True):
+        if np.bincount(of_unit[np.flatnonzero(np.bincount(own))], minlength=len(shares)).min() < 2:
+            raise ValueError(
+                f"Too few {'rows' if x.groups is None else 'groups'} for a critic, which needs 2 "
+                "a side each to train, stop and be scored. Use a method without a critic."
+            )
+        rows = host_rng(key, 1).permutation(len(sample))
+        parts = of_unit[own[rows]]
+        sides.append([Part(sample, rows[parts == part]) for part in range(len(shares))])
+    return list(zip(*sides, strict=True))
 
 
 @dataclass(frozen=True)
@@ -93,11 +99,11 @@ class Judge:
         for start in range(0, len(rows), size):
             inputs = self.inputs(part.sample.values[np.resize(rows[start : start + size], size)])
             found.append(np.asarray(_score(self.objective, self.critic, inputs)))
-        weights = None if part.sample.weights is None else part.sample.weights[rows]
         values = np.concatenate(found)[: len(rows)]
         if not np.isfinite(values).all():
             raise FloatingPointError("The critic gives NaN or infinity on these rows.")
-        return Sample(values, None if weights is None else weights / weights.sum())
+        numbered = replace(part.sample, values=np.arange(len(part.sample)))
+        return replace(numbered.take(rows), values=values)
 
 
 def train_judge(

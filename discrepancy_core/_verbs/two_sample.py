@@ -1,25 +1,27 @@
 """Whether two samples differ."""
 
+import math
 from dataclasses import replace
 from typing import Any, SupportsIndex
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from .._batch import Batch
 from .._checks import checked, whole
 from .._objective import Objective
-from .._permutations import permutation_test
+from .._permutations import Units, p_value
 from .._protocols import Critic, Discrepancy, Tester
-from .._random import Seed, as_key
+from .._random import Seed, as_key, host_rng
 from .._registry import resolve
 from .._results import TestResult
 from .._samples import Sample, read_pair
 from .held_out import split, train_judge
-from .own_algorithm import algorithm_of, as_features
+from .own_algorithm import algorithm_of
+
+_AT_ONCE = 100
 
 
 @checked
@@ -30,6 +32,8 @@ def two_sample_test(
     *,
     permutations: SupportsIndex = 999,
     key: Seed = 0,
+    weights: Any = None,
+    groups: Any = None,
     critic: Critic | None = None,
 ) -> TestResult:
     """Test whether x and y come from one distribution. The level is exact for any method.
@@ -42,12 +46,18 @@ def two_sample_test(
         method: A name, a plugin's method or an `Objective`.
         permutations: The smallest p-value is 1 / (1 + permutations).
         key: A JAX key or an integer.
+        weights: A pair, for x and for y; either may be `None`. Each row is kept with a chance
+            in proportion to its weight, which gives plain samples of the weighted distributions.
+        groups: A pair with an id for each row of x and of y. Rows of one id move together; an
+            id found in both samples is a pair, whose halves swap sides.
         critic: Any module that takes one example, in place of the default network.
     """
     algorithm = algorithm_of(resolve(method, "two_sample_test"), critic)
-    (p, q), key, count = read_pair(x, y), as_key(key), whole("permutations", permutations)
+    key, count = as_key(key), whole("permutations", permutations)
+    p, q = read_pair(x, y, weights, groups)
+    p, q = _thinned(p, "x", key, 3), _thinned(q, "y", key, 4)
     if not isinstance(algorithm, Objective):
-        return _test(algorithm, as_features(p), as_features(q), count, key)
+        return _test(algorithm, p.flat(), q.flat(), count, key)
     split_key, train_key, key = jax.random.split(key, 3)
     training, stopping, scoring = split(p, q, (0.375, 0.125, 0.5), split_key)
     judge = train_judge(algorithm, critic, training, stopping, train_key)
@@ -57,33 +67,62 @@ def two_sample_test(
     return replace(result, statistic=result.statistic * judge.length, diagnostics=diagnostics)
 
 
+def _thinned(sample: Sample, name: str, key: PRNGKeyArray, stream: int) -> Sample:
+    """Permuting weights along with rows would reject a sample that was weighted to match."""
+    if sample.weights is None:
+        return sample
+    chance = sample.weights / sample.weights.max()
+    kept = np.flatnonzero(host_rng(key, stream).random(len(sample)) < chance)
+    if len(kept) < 2:
+        raise ValueError(
+            f"The weights of {name} are too uneven to test: they sum to {chance.sum():.2g} times "
+            "the largest. Cap the largest ones."
+        )
+    return Sample(sample.values[kept])
+
+
 def _test(algorithm: Any, x: Sample, y: Sample, count: int, key: PRNGKeyArray) -> TestResult:
     if isinstance(algorithm, Tester):
         return algorithm.test(x, y, permutations=count, key=key)
     value_key, key = jax.random.split(key)
-    pooled = np.concatenate([x.values, y.values], dtype=np.float64)
+    pooled, found = np.concatenate([x.values, y.values], dtype=np.float64), []
+    with jax.enable_x64(True):
+        for labels in Units.of(x, y).row_labellings(count, key):
+            for start in range(0, len(labels), _AT_ONCE):
+                some = labels[start : start + _AT_ONCE]
+                sides = [_members(side, x.groups is None) for side in (some, ~some)]
+                found.append(np.asarray(_values(algorithm, pooled, sides, value_key)))
+    values = np.concatenate(found)
+    chance = p_value(values, 1e-10 * np.abs(values).max())
+    return TestResult(float(values[0]), chance, _gap(pooled, len(x)))
 
-    def statistics(
-        labels: Bool[np.ndarray, "labellings rows"],
-    ) -> tuple[Float[np.ndarray, " labellings"], float]:
-        orders = np.argsort(~labels, axis=1, kind="stable").astype(np.int32)
-        with jax.enable_x64(True):
-            values = np.asarray(_values(algorithm, pooled, orders, len(x), value_key))
-        return values, 1e-10 * np.abs(values).max()
 
-    return permutation_test(statistics, x, y, permutations=count, key=key)
+def _members(
+    labels: Bool[np.ndarray, "labellings rows"], fixed: bool
+) -> tuple[Int[np.ndarray, "labellings size"], Bool[np.ndarray, "labellings size"] | None]:
+    """Each labelling's rows. With groups their number varies, so the rest is masked."""
+    sizes = labels.sum(axis=1, keepdims=True)
+    order = np.argsort(~labels, axis=1, kind="stable").astype(np.int32)
+    if fixed:
+        return order[:, : sizes.max()], None
+    places = np.arange(labels.shape[1])
+    return np.take_along_axis(order, places % sizes, axis=1), places < sizes
 
 
 @eqx.filter_jit
 def _values(
-    discrepancy: Discrepancy,
-    pooled: Float[Array, "rows ..."],
-    orders: Int[Array, "labellings rows"],
-    n: int,
-    key: PRNGKeyArray,
+    discrepancy: Discrepancy, pooled: Float[Array, "rows ..."], sides: PyTree, key: PRNGKeyArray
 ) -> Float[Array, " labellings"]:
-    def value(order: Int[Array, " rows"]) -> Float[Array, ""]:
-        p, q = jnp.split(pooled[order], [n])
-        return discrepancy.value(Batch(p), Batch(q), key=key)
+    def value(sides: PyTree) -> Float[Array, ""]:
+        p, q = (Batch(pooled[rows], None if real is None else real * 1.0) for rows, real in sides)
+        return discrepancy.value(p, q, key=key)
 
-    return jax.lax.map(value, orders)
+    return jax.lax.map(value, sides)
+
+
+def _gap(pooled: Float[np.ndarray, "rows ..."], n: int) -> float:
+    """Cohen's d, in as many dimensions as there are features."""
+    x, y = np.split(pooled.reshape(len(pooled), -1), [n])
+    within = (n * x.var(axis=0) + len(y) * y.var(axis=0)).sum() / (len(pooled) - 2)
+    squared = np.sum((x.mean(axis=0) - y.mean(axis=0)) ** 2) - within * (1 / n + 1 / len(y))
+    return 0.0 if squared <= 0 else math.sqrt(squared / within) if within else math.inf

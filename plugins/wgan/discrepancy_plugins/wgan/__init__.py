@@ -9,11 +9,14 @@ import discrepancy_core as dc
 
 __all__ = ["wgan", "wgan_gp", "wgan_sn"]
 
+# The distance itself sees geometry, so it needs no blurring.
+_RECIPE = dc.Recipe(critic_steps=5, noise=None)
+
 
 @dc.checked
 def wgan(*, clip: float = 0.1) -> dc.Objective:
     """Wasserstein GAN with weight clipping."""
-    return dc.Objective(dc.IPM(), (dc.WeightClipping(clip),))
+    return dc.Objective(dc.IPM(), (dc.WeightClipping(clip),), recipe=_RECIPE)
 
 
 @dc.checked
@@ -23,12 +26,14 @@ def wgan_gp(*, penalty: float = 10.0, one_sided: bool = True) -> dc.Objective:
     Only slopes above one are penalised by default. The original two-sided penalty also punishes
     flatness, so a critic that slopes the wrong way cannot turn round.
     """
-    return dc.Objective(dc.IPM(), (dc.GradientPenalty(penalty, one_sided=one_sided),))
+    return dc.Objective(
+        dc.IPM(), (dc.GradientPenalty(penalty, one_sided=one_sided),), recipe=_RECIPE
+    )
 
 
 def wgan_sn() -> dc.Objective:
     """Wasserstein GAN with spectral normalisation."""
-    return dc.Objective(dc.IPM(), (dc.SpectralNorm(),))
+    return dc.Objective(dc.IPM(), (dc.SpectralNorm(),), recipe=_RECIPE)
 
 
 @dc.hookimpl
