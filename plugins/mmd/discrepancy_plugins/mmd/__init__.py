@@ -7,7 +7,9 @@ from jaxtyping import ScalarLike
 
 import discrepancy_core as dc
 
+from ._adaptive import Adaptive
 from ._discrepancy import MMD
+from ._fuse import Fuse
 from ._kernels import (
     Custom,
     Distance,
@@ -18,8 +20,14 @@ from ._kernels import (
     Linear,
     Polynomial,
 )
+from ._readouts import kid, witness
 
 __all__ = [
+    "kid",
+    "witness",
+    "mmd_adaptive",
+    "mmd_fuse",
+    "mmd_gan",
     "MMD",
     "Custom",
     "Distance",
@@ -33,7 +41,7 @@ __all__ = [
     "mmd",
 ]
 
-_WITHOUT_CRITIC = dc.Recipe(generator_rate=3e-3, betas=(0.9, 0.99))
+_WITHOUT_CRITIC = dc.Recipe(generator_rate=3e-3, betas=(0.9, 0.99), noise=None)
 
 
 @dc.checked
@@ -63,6 +71,25 @@ def energy(*, biased: bool = False) -> dc.Objective:
     return mmd(kernel=Distance(), biased=biased)
 
 
+def mmd_fuse() -> dc.Tester:
+    """The MMD-FUSE test of Biggs, Schrab and Gretton: twenty kernels, quadratic in the rows."""
+    return Fuse()
+
+
+def mmd_adaptive() -> dc.Tester:
+    """The test to use first: nothing to tune, an exact level, and time linear in the rows."""
+    return Adaptive()
+
+
+@dc.checked
+def mmd_gan(*, penalty: float = 1.0, features: int = 16) -> dc.Objective:
+    """MMD-GAN: a kernel distance on the features of a learned, penalised critic."""
+    kernel = InverseMultiquadric(0.3) + InverseMultiquadric(1.0) + InverseMultiquadric(3.0)
+    recipe = dc.Recipe(batch_size=128, critic_steps=2, features=features, noise=None)
+    return dc.Objective(MMD(kernel), (dc.GradientPenalty(penalty, one_sided=True),), recipe=recipe)
+
+
 @dc.hookimpl
 def discrepancy_methods() -> Mapping[str, dc.Factory]:
-    return {"mmd": mmd, "energy": energy}
+    family = (mmd, energy, mmd_fuse, mmd_adaptive, mmd_gan)
+    return {each.__name__.replace("_", "-"): each for each in family}

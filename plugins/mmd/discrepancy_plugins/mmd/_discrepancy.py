@@ -1,6 +1,7 @@
 """The maximum mean discrepancy as a loss, an estimate and a test."""
 
-import functools
+from collections.abc import Callable
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -10,10 +11,11 @@ from jaxtyping import Float, PRNGKeyArray, Scalar
 
 import discrepancy_core as dc
 
-from ._kernels import Distance, Gaussian, Kernel
+from ._kernels import Distance, Gaussian, Gram, Kernel
 from ._median import median_distance, traced_median_distance
-from ._sums import permuted_values, value_and_variance
-from ._tiles import pool
+from ._estimate import value_and_variance
+from ._permute import permute
+from ._tiles import Tile, pool
 
 
 class MMD(dc.Discrepancy):
@@ -60,9 +62,10 @@ class MMD(dc.Discrepancy):
     ) -> dc.TestResult:
         with jax.enable_x64(True):
             rows, kernel, diagnostics = self.prepare(x, y, key)
-            statistics = functools.partial(permuted_values, kernel, rows)
-            result = dc.permutation_test(statistics, x, y, permutations=permutations, key=key)
-        return dc.TestResult(result.statistic, result.p_value, diagnostics)
+            found = permute(_Anchored(kernel), rows, x, y, permutations, key)
+        values = found.values[:, 0]
+        chance = dc.p_value(values, found.rounding[0])
+        return dc.TestResult(float(values[0]), chance, found.effect_size(0), diagnostics)
 
     def prepare(
         self, x: dc.Sample, y: dc.Sample, key: PRNGKeyArray
@@ -75,9 +78,15 @@ class MMD(dc.Discrepancy):
                 found["bandwidth"] = median_distance(rows, key)
             return found["bandwidth"]
 
-        # As arrays, so that a new bandwidth compiles nothing.
-        kernel = jax.tree.map(
-            lambda leaf: jnp.asarray(np.float64(leaf)) if isinstance(leaf, int | float) else leaf,
-            self.kernel.with_bandwidth(median),
-        )
-        return rows, kernel, found
+        return rows, jax.device_put(self.kernel.with_bandwidth(median)), found
+
+
+class _Anchored(eqx.Module):
+    """A kernel less its terms in one row alone, which cancel from MMD² but would swamp float32."""
+
+    kernel: Kernel
+
+    def each(self, a: Tile, b: Tile, use: Callable[[Gram], Any]) -> Any:
+        k, origin = self.kernel, jnp.zeros_like(a[:1])
+        found = use(k(a, b) - k(a, origin) - k(origin, b) + k(origin, origin))
+        return jax.tree.map(lambda each: each[None], found)

@@ -14,7 +14,10 @@ Left, Right, Gram = Float[Array, "n columns"], Float[Array, "m columns"], Float[
 
 
 class Kernel(eqx.Module):
-    """Gives the kernel between every row of x and every row of y."""
+    """Gives the kernel between every row of x and every row of y.
+
+    Fields that are not numbers, arrays or kernels must be static.
+    """
 
     @abc.abstractmethod
     def __call__(self, x: Left, y: Right) -> Gram: ...
@@ -141,7 +144,9 @@ class Sum(Kernel):
 class Custom(Kernel):
     """A symmetric, positive definite function of two rows, written with `jax.numpy`."""
 
-    function: Callable[[Float[Array, " columns"], Float[Array, " columns"]], Scalar]
+    function: Callable[[Float[Array, " columns"], Float[Array, " columns"]], Scalar] = eqx.field(
+        static=True
+    )
 
     @dc.checked
     def __call__(self, x: Left, y: Right) -> Gram:

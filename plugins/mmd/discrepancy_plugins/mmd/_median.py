@@ -3,6 +3,8 @@
 Where most pairs are tied it is the median of the rest, and where all are, one.
 """
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -10,18 +12,18 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray, Scalar
 
 import discrepancy_core as dc
 
-from ._kernels import largest
-from ._tiles import cut
+from ._kernels import Gram, largest
+from ._tiles import Tile, cut
 
 _TILE, _EXACT_ROWS, _SAMPLED_TILES = 256, 2048, 32
 _TRACED_ROWS = 1024
-_distances = jax.jit(dc.distances)
+euclidean = jax.jit(dc.distances)
 
 
 def pair_distances(
     rows: Float[np.ndarray, "rows columns"],
     key: PRNGKeyArray,
-    metric: "jax.stages.Wrapped" = _distances,
+    metric: Callable[[Tile, Tile], Gram],
 ) -> Float[np.ndarray, " pairs"]:
     """All pairs' distances; past 2,048 rows, two million pairs chosen without regard to order."""
     count, exact = len(rows), len(rows) <= _EXACT_ROWS
@@ -40,7 +42,7 @@ def pair_distances(
 
 
 def median_distance(rows: Float[np.ndarray, "rows columns"], key: PRNGKeyArray) -> float:
-    distances = pair_distances(rows, key)
+    distances = pair_distances(rows, key, euclidean)
     if np.count_nonzero(distances) * 2 <= len(distances):
         distances = distances[distances > 0]
     if len(distances) == 0:

@@ -15,6 +15,8 @@ from jaxtyping import Array, Bool, Float, Int, Shaped
 
 import discrepancy_core as dc
 
+Tile = Float[Array, "size columns"]
+
 MOST_ROWS = 400_000
 _CENTRE_ROWS = 256
 
