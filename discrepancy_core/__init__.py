@@ -2,7 +2,7 @@
 
 from ._audit import Audit, audit
 from ._batch import Batch
-from ._checks import checked, positive
+from ._checks import checked, one_of, positive
 from ._constraints.activation import DomainActivation
 from ._constraints.clipping import WeightClipping
 from ._constraints.penalty import GradientPenalty
@@ -37,11 +37,14 @@ from ._scaling import Scaling
 from ._storage.files import atomic_write
 from ._training.history import History
 from ._training.trainer import Trainer, TrainState
+from ._verbs.drive import DivergedError
 from ._verbs.estimate import estimate
-from ._verbs.fit import DivergedError, fit
+from ._verbs.fit import fit
 from ._verbs.two_sample import two_sample_test
 
 __all__ = [
+    "IPM",
+    "KL",
     "AbstractFDivergence",
     "Audit",
     "Batch",
@@ -61,10 +64,8 @@ __all__ = [
     "GradientPenalty",
     "Hellinger",
     "History",
-    "IPM",
     "Jeffreys",
     "JensenShannon",
-    "KL",
     "Kind",
     "MethodInfo",
     "Neyman",
@@ -77,13 +78,16 @@ __all__ = [
     "ReverseKL",
     "Sample",
     "Scaling",
+    "Seed",
     "SpectralNorm",
     "TestResult",
     "Tester",
     "TotalVariation",
     "TrainState",
     "Trainer",
+    "Units",
     "WeightClipping",
+    "as_key",
     "atomic_write",
     "audit",
     "checked",
@@ -96,13 +100,11 @@ __all__ = [
     "method",
     "methods",
     "normal_interval",
-    "Units",
+    "one_of",
     "p_value",
+    "positive",
     "read_pair",
     "read_values",
-    "Seed",
-    "as_key",
-    "positive",
     "squared_distances",
     "squared_mmd",
     "two_sample_test",

@@ -10,7 +10,8 @@ class Recipe(eqx.Module):
         steps: Updates of the generator.
         batch_size: Rows a side in each update; at most 64 for images.
         critic_steps: Updates of the critic before each update of the generator.
-        generator_rate: Adam's first learning rate, which decays along a cosine.
+        generator_rate: Adam's first learning rate, which decays along a cosine. Networks
+            narrower than 128 start higher, by the root of the ratio.
         critic_rate: The same for the critic.
         betas: Adam's two decay rates.
         penalty_decay: Penalties shrink geometrically to this share of their weight.

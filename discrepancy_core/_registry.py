@@ -128,7 +128,7 @@ def verbs(method: Method) -> tuple[str, ...]:
     )
 
 
-def resolve(given: Any, verb: str) -> Method:
+def resolve(given: Any, verb: str | None = None) -> Method:
     """The method that a verb's argument stands for."""
     found = method(given) if isinstance(given, str) else given
     found = Objective(found) if isinstance(found, Discrepancy) else found
@@ -136,6 +136,6 @@ def resolve(given: Any, verb: str) -> Method:
         raise TypeError(
             f"A method is a name, an Objective or a plugin's method, not {given!r:.60}."
         )
-    if verb not in verbs(found):
+    if verb is not None and verb not in verbs(found):
         raise ValueError(f"{given!r:.60} does not support {verb}, only {', '.join(verbs(found))}.")
     return found

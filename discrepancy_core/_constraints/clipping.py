@@ -3,6 +3,7 @@
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+from jaxtyping import ScalarLike
 
 from .._checks import positive
 from .._modules import split_parameters
@@ -12,7 +13,7 @@ from .._protocols import Constraint, Critic
 class WeightClipping(Constraint):
     """Keeps every parameter within ±`limit`. That bounds the slope by an unknown constant."""
 
-    limit: float = 0.01
+    limit: ScalarLike = 0.01
 
     def __check_init__(self) -> None:
         positive("limit", self.limit)

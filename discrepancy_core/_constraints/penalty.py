@@ -5,7 +5,7 @@ from typing import Literal
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import PRNGKeyArray, Scalar
+from jaxtyping import PRNGKeyArray, Scalar, ScalarLike
 
 from .._batch import Batch
 from .._checks import one_of, positive
@@ -23,8 +23,8 @@ class GradientPenalty(Constraint):
         at: Where the slope is taken: on P, on Q, or on lines between the two.
     """
 
-    weight: float = 10.0
-    target: float = 1.0
+    weight: ScalarLike = 10.0
+    target: ScalarLike = 1.0
     one_sided: bool = eqx.field(default=False, static=True)
     at: Literal["real", "fake", "mixed"] = eqx.field(default="mixed", static=True)
 

@@ -1,8 +1,4 @@
-"""Convolutional defaults for images.
-
-They change resolution by folding pixels into channels: the gradient of a strided convolution
-is several times slower on a CPU.
-"""
+"""Convolutional defaults for images."""
 
 import math
 from typing import Any
@@ -13,7 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from .._protocols import Critic
-from .layers import Fold, MoveAxis, Reshape, Unfold
+from .layers import MoveAxis, Reshape, Unfold
 
 _SMALLEST_SIDE, _MOST_CHANNELS = 8, 4
 
@@ -35,7 +31,7 @@ def _levels(example: tuple[int, ...], width: int) -> list[tuple[int, int, int]]:
     levels = [_layout(example)[:3]]
     while len(levels) < 2 or max(levels[-1][1:]) > _SMALLEST_SIDE:
         _, rows, columns = levels[-1]
-        channels = max(4, min(width // 16 << len(levels), width))
+        channels = max(4, min(width // 8 << len(levels), width))
         levels.append((channels, math.ceil(rows / 2), math.ceil(columns / 2)))
     return levels
 
@@ -67,7 +63,7 @@ def image_critic(
     bend = eqx.nn.Lambda(jax.nn.leaky_relu)
     stack: list[Any] = [MoveAxis(-1, 0) if _layout(example)[3] else Reshape(levels[0])]
     for fine, coarse, key in zip(levels, levels[1:], keys, strict=False):
-        stack += [Fold(), eqx.nn.Conv2d(4 * fine[0], coarse[0], 3, padding=1, key=key), bend]
+        stack += [eqx.nn.Conv2d(fine[0], coarse[0], 4, stride=2, padding="SAME", key=key), bend]
     stack += [
         Reshape((-1,)),
         eqx.nn.Linear(math.prod(levels[-1]), 2 * width, key=first),

@@ -39,15 +39,3 @@ class Unfold(Rearrangement):
         _, rows, columns = x.shape
         blocks = x.reshape(-1, 2, 2, rows, columns).transpose(0, 3, 1, 4, 2)
         return blocks.reshape(-1, 2 * rows, 2 * columns)[:, : self.size[0], : self.size[1]]
-
-
-class Fold(Rearrangement):
-    """Trades half the height and width for four times the channels."""
-
-    def __call__(
-        self, x: Float[Array, "channels height width"], *, key: PRNGKeyArray | None = None
-    ) -> Float[Array, "4*channels rows columns"]:
-        x = jnp.pad(x, ((0, 0), (0, x.shape[1] % 2), (0, x.shape[2] % 2)))
-        rows, columns = x.shape[1] // 2, x.shape[2] // 2
-        blocks = x.reshape(-1, rows, 2, columns, 2).transpose(0, 2, 4, 1, 3)
-        return blocks.reshape(-1, rows, columns)

@@ -2,15 +2,21 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
+from jaxtyping import PRNGKeyArray
 
 from .._storage.files import leftovers, read_file, write_file
-from .._storage.trees import differences, fill, named_arrays
+from .._storage.trees import describe, differences, fill, named_arrays
 from .history import History
+from .optimisers import Fingerprinted
 from .run import Position
+from .sources import Source
+from .trainer import Trainer
 
 
 class Checkpoint:
@@ -41,6 +47,30 @@ class Checkpoint:
     def save(self, position: Position) -> None:
         arrays = named_arrays(position.state, "state") | position.history.arrays()
         write_file(self._path, "checkpoint", arrays, {"settings": self._settings})
+
+
+def settings_of(
+    trainer: Trainer, source: Source, own: dict[str, Any], key: PRNGKeyArray
+) -> dict[str, Any]:
+    """What a checkpoint must share with the call that resumes it."""
+    settings = {
+        "data": digest(source.contents()),
+        "classes": repr(source.classes),
+        "batch_size": source.batch_size,
+        "average": trainer.average,
+        "key": digest([np.asarray(jax.random.key_data(key))]),
+        "method's arrays": digest(named_arrays(trainer.objective, "").values()),
+    } | describe(trainer.objective, "method")
+    for name in ("generator", "critic"):
+        network, optimiser = own.get(name), getattr(trainer, f"{name}_optimiser")
+        settings |= describe(network, name)
+        settings[f"{name}'s first weights"] = digest(named_arrays(network, name).values())
+        settings[f"{name}_optimiser"] = "default" if optimiser is None else "given"
+        if isinstance(optimiser, Fingerprinted):
+            # Programs can be compared only between equal versions.
+            under = f"jax {jax.__version__}, optax {version('optax')}"
+            settings[f"{name}_optimiser ({under})"] = optimiser.digest[:16]
+    return settings
 
 
 def digest(arrays: Iterable[np.ndarray]) -> str:

@@ -11,6 +11,8 @@ from jaxtyping import PyTree, ScalarLike
 
 from .._protocols import Optimiser
 
+_USUAL_WIDTH = 128
+
 
 class Adam(eqx.Module):
     """Adam whose settings are traced. With `steps`, its rate falls along a cosine."""
@@ -20,9 +22,13 @@ class Adam(eqx.Module):
     steps: ScalarLike | None = None
 
     def _optax(self, parameters: PyTree) -> optax.GradientTransformation:
+        # A narrow network has larger weights, which have further to go.
+        width = max((max(w.shape, default=1) for w in jax.tree.leaves(parameters)), default=1)
+        first = self.rate * max(1, _USUAL_WIDTH / width) ** 0.5
+
         def rate(count: ScalarLike) -> ScalarLike:
             progress = 0 if self.steps is None else count / self.steps
-            return self.rate * optax.cosine_decay_schedule(1, 1, alpha=0.01)(progress)
+            return first * optax.cosine_decay_schedule(1, 1, alpha=0.01)(progress)
 
         adam = optax.adam(rate, *self.betas)
         # For a small network, one kernel on all parameters beats one for each array.

@@ -8,7 +8,7 @@ import jax
 from jaxtyping import PRNGKeyArray, PyTree, Scalar, ScalarLike
 
 from .._batch import Batch
-from .._modules import split_parameters
+from .._modules import layers, split_parameters
 from .._objective import Objective, ObjectiveState
 from .._protocols import Critic, Optimiser
 
@@ -21,6 +21,12 @@ class CriticState(eqx.Module):
     network: Any
     optimiser: PyTree
     objective: ObjectiveState
+
+
+def may_convolve(networks: PyTree, example: tuple[int, ...]) -> bool:
+    """Inside a compiled loop, XLA's CPU convolutions run some 25 times slower than outside."""
+    found = layers(networks, eqx.nn.Conv) + layers(networks, eqx.nn.ConvTranspose)
+    return bool(found) or len(example) > 1
 
 
 def descend(
@@ -66,12 +72,13 @@ def train_critic(
         critic, carried = objective.step(critic, carried)
         return CriticState(critic, moments, carried), terms
 
-    state, terms = _scan(update, state, (p, q, jax.random.split(key, len(p))))
+    unroll = may_convolve(state.network, p.values.shape[2:])
+    state, terms = _scan(update, state, (p, q, jax.random.split(key, len(p))), unroll)
     return state, {name: term.mean() for name, term in terms.items()}
 
 
 def _scan(
-    update: Callable[[_Carry, Any], tuple[_Carry, Any]], carry: _Carry, inputs: PyTree
+    update: Callable[[_Carry, Any], tuple[_Carry, Any]], carry: _Carry, inputs: PyTree, unroll: bool
 ) -> tuple[_Carry, Any]:
     """`lax.scan` for a carry that also holds functions."""
     arrays, static = eqx.partition(carry, eqx.is_array)
@@ -80,5 +87,5 @@ def _scan(
         carry, output = update(eqx.combine(arrays, static), each)
         return eqx.filter(carry, eqx.is_array), output
 
-    arrays, outputs = jax.lax.scan(body, arrays, inputs)
+    arrays, outputs = jax.lax.scan(body, arrays, inputs, unroll=unroll)
     return eqx.combine(arrays, static), outputs

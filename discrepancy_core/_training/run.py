@@ -15,12 +15,21 @@ from .._distances import distances, squared_mmd
 from .._modules import draw, flat_with_labels
 from .._scaling import Scaling, working_dtype
 from .history import History
+from .player import may_convolve
 from .sources import HELD_OUT_ROWS, Source, one_hot
 from .trainer import Trainer, TrainState
 
 _BLOCK_STEPS, _BLOCK_VALUES = 100, 1 << 23
 _SECONDS_A_CALL = 0.5  # the longest that Ctrl-C and the progress bar wait
 _TERMS = ("critic", "penalty", "generator")
+# In the order in which a step computes them, so that the first is the cause.
+_FAULTS = {
+    "critic": "critic's loss",
+    "penalty": "penalty",
+    "critic weights": "critic's weights",
+    "generator": "generator's loss",
+    "generator weights": "generator's weights",
+}
 
 
 @dataclass(frozen=True)
@@ -44,16 +53,18 @@ class Run:
     """A training run that can be advanced to any step, with the same bits however it gets there."""
 
     def __init__(
-        self, trainer: Trainer, source: Source, scaling: Scaling, batches: int, steps: int
+        self, trainer: Trainer, state: TrainState, source: Source, scaling: Scaling, batches: int
     ) -> None:
         self._trainer, self._source, self._scaling = trainer, source, scaling
-        self._steps, self._stride = steps, 1
+        self.steps, self._stride = int(trainer.steps), 1
         self._shape = (batches, source.batch_size)
         values = math.prod(self._shape) * (scaling.centre.size + len(source.classes))
         self._block_steps = min(_BLOCK_STEPS, max(1, _BLOCK_VALUES // values))
+        if may_convolve(state, scaling.centre.shape):
+            self._block_steps = 1
         self._block: tuple[int, Batch] | None = None
         self._held_out = self._held_out_batch()
-        self.position: Position
+        self.position = Position(0, state, (History(),))
 
     def advance(self, limit: int) -> None:
         """Take some steps in one compiled call, not past step `limit`."""
@@ -67,9 +78,8 @@ class Run:
         )
         losses, finite = jax.device_get((losses, finite))
         losses = {name: each[at.step - first : stop - first] for name, each in losses.items()}
-        faults = [f"{n} loss" for n in _TERMS if n in losses and not np.isfinite(losses[n]).all()]
-        faults = [each.replace("penalty loss", "penalty") for each in faults]
-        faults += [f"{name}'s weights" for name, good in finite.items() if not good]
+        finite |= {name: np.isfinite(each).all() for name, each in losses.items()}
+        faults = [words for name, words in _FAULTS.items() if not finite.get(name, True)]
         if faults and stop == at.step + 1:
             raise NonFiniteError(faults[0])
         if faults:
@@ -92,7 +102,7 @@ class Run:
 
     def _block_from(self, first: int) -> Batch:
         if self._block is None or self._block[0] != first:
-            steps = range(first, min(first + self._block_steps, self._steps))
+            steps = range(first, min(first + self._block_steps, self.steps))
             values, codes = self._source.draw(steps, self._shape[0])
             rows = self._scaling.forward(values).astype(working_dtype()), self._one_hot(codes)
             values, labels = jax.tree.map(self._stack, rows)
@@ -133,8 +143,14 @@ def _take_steps(
         return eqx.filter(state, eqx.is_array), losses.at[index].set(row)
 
     empty = jnp.zeros((len(block), len(_TERMS)))
-    arrays, losses = jax.lax.fori_loop(bounds[0], bounds[1], body, (arrays, empty))
-    finite = {"critic": _all_finite(arrays.critic), "generator": _all_finite(arrays.generator)}
+    if len(block) == 1:
+        arrays, losses = body(bounds[0], (arrays, empty))
+    else:
+        arrays, losses = jax.lax.fori_loop(bounds[0], bounds[1], body, (arrays, empty))
+    finite = {
+        "critic weights": _all_finite(arrays.critic),
+        "generator weights": _all_finite(arrays.generator),
+    }
     named = {name: losses[:, place] for place, name in enumerate(_TERMS) if name in seen}
     return eqx.combine(arrays, static), named, finite
 

@@ -152,4 +152,6 @@ class Trainer(eqx.Module):
 
     def _for_critic(self, updates: int) -> Optimiser:
         recipe = self.objective.recipe
-        return self.critic_optimiser or Adam(recipe.critic_rate, recipe.betas, self.steps * updates)
+        return self.critic_optimiser or Adam(
+            recipe.critic_rate, recipe.betas, updates * 1.0 * self.steps
+        )

@@ -1,6 +1,5 @@
 """How much two samples differ."""
 
-import math
 from dataclasses import replace
 from typing import Any, SupportsIndex
 
@@ -15,12 +14,10 @@ from .._random import Seed, as_key, host_rng
 from .._registry import Method, resolve
 from .._results import Estimate, normal_interval
 from .._samples import Sample, read_pair
-from .held_out import Judge, Pair, split, train_judge
+from .held_out import SOME_ROWS, Judge, train_judge
 from .own_algorithm import algorithm_of
 from .scoring import value_and_variance
-
-_CAPS = (0.0, 0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 9.0, math.inf)
-_SIDE_ROWS = 8192  # for choices and diagnostics, which need not read every row
+from .splitting import Pair, split
 
 
 @checked
@@ -69,10 +66,7 @@ def _estimate(
     if isinstance(algorithm, Estimator):
         return algorithm.estimate(x, y, key=key)
     assert isinstance(algorithm, Discrepancy)
-    # Nothing is known of its invariances, so the data can be neither shifted nor narrowed.
-    with jax.enable_x64(True):
-        x, y = (replace(each, values=each.values.astype(np.float64)) for each in (x, y))
-        value, variance = value_and_variance(algorithm, x, y, key)
+    value, variance = value_and_variance(algorithm, x, y, key)
     return Estimate(value, normal_interval(value, variance**0.5), algorithm.kind, algorithm.unit)
 
 
@@ -85,39 +79,18 @@ def _cross_fit(
         # In a cycle, no two thirds train each other's critics, so the scores barely correlate.
         training, stopping, scoring = (thirds[(first + each) % 3] for each in range(3))
         judge = train_judge(objective, critic, training, stopping, key)
-        cap = _best_cap(judge, stopping, key)
-        overfit, _ = _score(judge, _outputs(judge, training, _SIDE_ROWS), cap, key)
-        folds.append(
-            (*_score(judge, _outputs(judge, scoring, None), cap, key), overfit, judge.steps)
-        )
+        overfit, _ = _score(judge, training, SOME_ROWS, key)
+        folds.append((*_score(judge, scoring, None, key), overfit, judge.steps))
     value, variance, overfit, steps = np.mean(folds, axis=0).tolist()
     kind, unit = objective.discrepancy.kind, objective.discrepancy.unit
     diagnostics = {"training_score": overfit, "steps": round(steps)}
     return Estimate(value, normal_interval(value, (variance / 3) ** 0.5), kind, unit, diagnostics)
 
 
-def _outputs(judge: Judge, pair: Pair, most: int | None) -> list[Sample]:
-    return [judge.outputs(part, most) for part in pair]
-
-
-def _score(
-    judge: Judge, outputs: list[Sample], cap: float, key: PRNGKeyArray
-) -> tuple[float, float]:
-    discrepancy = judge.objective.discrepancy
-    p, q = (replace(each, values=each.values.clip(-cap, cap)) for each in outputs)
-    value, variance = value_and_variance(discrepancy, p, q, key)
+def _score(judge: Judge, pair: Pair, most: int | None, key: PRNGKeyArray) -> tuple[float, float]:
+    p, q = (judge.outputs(part, most) for part in pair)
+    value, variance = value_and_variance(judge.objective.discrepancy, p, q, key)
     return value * judge.length, variance * judge.length**2
-
-
-def _best_cap(judge: Judge, stopping: Pair, key: PRNGKeyArray) -> float:
-    """A limit on the scores: a few extreme ones can ruin a bound that exponentiates them."""
-    discrepancy = judge.objective.discrepancy
-    if discrepancy.reads_features or discrepancy.measures_length:
-        return math.inf
-    outputs = _outputs(judge, stopping, _SIDE_ROWS)
-    scores = np.array([_score(judge, outputs, cap, key) for cap in _CAPS])
-    cautious = np.nan_to_num(scores[:, 0] - np.sqrt(scores[:, 1]), nan=-np.inf)
-    return _CAPS[cautious.argmax()]
 
 
 def _shuffled(x: Sample, y: Sample, rng: np.random.Generator) -> tuple[Sample, Sample]:

@@ -1,11 +1,8 @@
 """Training a generator to match data."""
 
 import os
-import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, SupportsIndex
 
@@ -15,32 +12,23 @@ import numpy as np
 from jaxtyping import PRNGKeyArray
 from tqdm import tqdm
 
-from .._batch import Batch
 from .._checks import checked, whole
-from .._fitted import Fit, Status
-from .._modules import draw, split_parameters, trace_floats, with_fixed_statistics
+from .._fitted import Fit
+from .._modules import split_parameters, trace_floats
 from .._networks.images import is_image
 from .._objective import Objective
 from .._protocols import Critic, Generator, Optimiser
 from .._random import Seed, as_key
 from .._registry import resolve
 from .._scaling import Scaling
-from .._storage.trees import describe, named_arrays
-from .._training.checkpoint import Checkpoint, digest
+from .._training.checkpoint import Checkpoint, settings_of
 from .._training.history import History
-from .._training.optimisers import Fingerprinted, fingerprinted
-from .._training.run import NonFiniteError, Position, Run
+from .._training.optimisers import fingerprinted
+from .._training.run import Run
 from .._training.sources import Rows, Source, Stream
-from .._training.trainer import Trainer, TrainState
+from .._training.trainer import Trainer
+from .drive import drive, model_of
 from .networks import blueprint_for, critic_for
-
-
-class DivergedError(FloatingPointError):
-    """Training gave a number that is not finite. `fit` is the model from the step before."""
-
-    def __init__(self, message: str, fit: Fit | None = None) -> None:
-        super().__init__(message)
-        self.fit = fit
 
 
 @checked
@@ -119,7 +107,7 @@ def fit(
     critic = critic_for(objective, critic, blueprint, critic_key)
     trainer = Trainer(
         objective,
-        float(steps),
+        np.int32(steps),
         _optimiser(generator_optimiser, generator),
         _optimiser(critic_optimiser, critic),
         float(average),
@@ -132,11 +120,13 @@ def fit(
     state = eqx.filter_jit(Trainer.init)(
         traced, generator, critic, key=train_key, classes=blueprint.classes
     )
-    run = Run(traced, source, scaling, 1 if critic is None else batches, steps)
-    run.position, store = Position(0, state, (History(),)), None
+    run = Run(traced, state, source, scaling, 1 if critic is None else batches)
+    store = None
     if checkpoint is not None:
         settings = {"steps": steps, "critic_steps": batches, "scale": scale}
-        store = Checkpoint(Path(checkpoint), settings | _settings(trainer, source, own, train_key))
+        store = Checkpoint(
+            Path(checkpoint), settings | settings_of(trainer, source, own, train_key)
+        )
         run.position = store.resume(run.position)
 
     dtype = np.dtype(np.float32 if source.sample.values.dtype == np.float32 else np.float64)
@@ -147,51 +137,10 @@ def fit(
     )
     classes = dict(zip(source.classes, shares, strict=True))
     blank = Fit(None, None, History(), "running", scaling, classes, dtype, blueprint, tuple(own))
-    snapshot = partial(_snapshot, blank, traced.objective, run)
+    snapshot = partial(model_of, blank, traced.objective, run)
     quiet = None if progress is None else not progress
     with tqdm(total=steps, initial=run.position.step, unit="step", disable=quiet) as bar:
-        return _drive(run, steps, snapshot, bar, report_every, callback, store, checkpoint_every)
-
-
-def _drive(
-    run: Run,
-    steps: int,
-    snapshot: Callable[[Status], Fit],
-    bar: tqdm,
-    report_every: int,
-    callback: Callable[[Fit], Any] | None,
-    store: Checkpoint | None,
-    checkpoint_every: int,
-) -> Fit:
-    status: Status = "finished"
-    saved = run.position
-    try:
-        while (before := run.position.step) < steps and status == "finished":
-            pauses = (report_every, checkpoint_every) if store else (report_every,)
-            run.advance(min(steps, *(before + every - before % every for every in pauses)))
-            step = run.position.step
-            bar.update(step - before)
-            if step > before and (step % report_every == 0 or step == steps):
-                if (held_out := run.measure()) is not None:
-                    bar.set_postfix(held_out=held_out, refresh=False)
-                if callback is not None and callback(snapshot("running")) in (True,):
-                    status = "stopped"
-            if store and step > before and step % checkpoint_every == 0:
-                store.save(saved := run.position)
-    except KeyboardInterrupt:
-        status = "interrupted"
-        warnings.warn(f"Interrupted after {run.position.step} of {steps} steps.", stacklevel=4)
-    except NonFiniteError as error:
-        raise DivergedError(
-            f"Training stopped at step {run.position.step + 1}: the {error} became NaN or "
-            "infinite. This error's .fit is the model from the step before. Try a lower learning "
-            "rate, or a constraint on the critic.",
-            snapshot("diverged"),
-        ) from None
-    finally:
-        if store and saved is not run.position:
-            store.save(run.position)
-    return snapshot(status)
+        return drive(run, snapshot, bar, report_every, callback, store, checkpoint_every)
 
 
 def _count(name: str, given: SupportsIndex | None, default: int) -> int:
@@ -243,43 +192,3 @@ def _optimiser(given: Any, network: Any) -> Optimiser | None:
     if not (hasattr(given, "init") and hasattr(given, "update")):
         raise TypeError(f"An optimiser is one of optax's, such as optax.adam(1e-3), not {given!r}.")
     return fingerprinted(given, split_parameters(network)[0])
-
-
-def _settings(
-    trainer: Trainer, source: Source, own: dict[str, Any], key: PRNGKeyArray
-) -> dict[str, Any]:
-    """What a checkpoint must share with the call that resumes it."""
-    settings = {
-        "data": digest(source.contents()),
-        "classes": repr(source.classes),
-        "batch_size": source.batch_size,
-        "average": trainer.average,
-        "key": digest([np.asarray(jax.random.key_data(key))]),
-        "method's arrays": digest(named_arrays(trainer.objective, "").values()),
-    } | describe(trainer.objective, "method")
-    for name in ("generator", "critic"):
-        network, optimiser = own.get(name), getattr(trainer, f"{name}_optimiser")
-        settings |= describe(network, name)
-        settings[f"{name}'s first weights"] = digest(named_arrays(network, name).values())
-        settings[f"{name}_optimiser"] = "default" if optimiser is None else "given"
-        if isinstance(optimiser, Fingerprinted):
-            # Programs can be compared only between equal versions.
-            under = f"jax {jax.__version__}, optax {version('optax')}"
-            settings[f"{name}_optimiser ({under})"] = optimiser.digest[:16]
-    return settings
-
-
-def _snapshot(blank: Fit, objective: Objective, run: Run, status: Status) -> Fit:
-    at = run.position
-    critic = _final_critic(objective, at.state, blank.blueprint.classes)
-    generator = at.state.averaged_generator
-    return replace(blank, generator=generator, critic=critic, history=at.history, status=status)
-
-
-@eqx.filter_jit
-def _final_critic(objective: Objective, state: TrainState, classes: int) -> Critic | None:
-    if state.critic is None:
-        return None
-    labels = jax.numpy.eye(2, classes) if classes else None
-    examples: Batch = draw(state.generator, 2, labels, key=state.key)[0]
-    return with_fixed_statistics(objective.constrained(state.critic.network, examples))

@@ -1,6 +1,8 @@
 """Training a critic on some rows of two samples, to score it on others."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import equinox as eqx
@@ -10,65 +12,24 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray, Scalar, Shaped
 
 from .._batch import Batch, padded
 from .._constraints.penalty import between
-from .._modules import slopes, trace_floats, with_fixed_statistics
+from .._modules import slopes, trace_floats
 from .._networks.images import is_image
 from .._objective import Objective
-from .._permutations import Units
 from .._protocols import Critic
 from .._random import host_rng
 from .._samples import Sample
 from .._scaling import Scaling, working_dtype
 from .._training.optimisers import Adam
-from .._training.player import CriticState, start_critic, train_critic
+from .._training.player import CriticState, may_convolve, start_critic, train_critic
 from .._training.sources import row_sampler
 from .networks import blueprint_for, critic_for
+from .scoring import best_cap
+from .splitting import Pair, Part
 
+SOME_ROWS = 8192  # for choices and diagnostics, which need not read every row
 _RATES = (3e-3, 1e-3, 3e-4)
 _STEPS_A_CHECK, _MOST_CHECKS = 20, 300
 _TAIL = 5.0
-
-Indices = Int[np.ndarray, " rows"]
-
-
-@dataclass(frozen=True)
-class Part:
-    """Some rows of a sample, read only when needed."""
-
-    sample: Sample
-    rows: Indices
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def first(self, count: int) -> Sample:
-        return self.sample.take(self.rows[:count])
-
-
-Pair = tuple[Part, Part]
-
-
-def split(x: Sample, y: Sample, shares: tuple[float, ...], key: PRNGKeyArray) -> list[Pair]:
-    """Random parts of both samples, each with at least two rows a side."""
-
-    def deal(count: int) -> Indices:
-        """A part for each of `count` things. Rows given in both samples get the same part."""
-        least = 2 * (count >= 2 * len(shares))
-        edges = np.cumsum(least + np.array(shares) * (count - least * len(shares))).round()
-        return np.searchsorted(edges, host_rng(key).permutation(count), side="right")
-
-    units = Units.of(x, y)
-    of_unit = np.concatenate([deal(units.in_x), deal(units.in_y), *[deal(units.pairs)] * 2])
-    sides = []
-    for sample, own in zip((x, y), np.split(units.of_row, [len(x)]), strict=True):
-        if np.bincount(of_unit[np.flatnonzero(np.bincount(own))], minlength=len(shares)).min() < 2:
-            raise ValueError(
-                f"Too few {'rows' if x.groups is None else 'groups'} for a critic, which needs 2 "
-                "a side each to train, stop and be scored. Use a method without a critic."
-            )
-        rows = host_rng(key, 1).permutation(len(sample))
-        parts = of_unit[own[rows]]
-        sides.append([Part(sample, rows[parts == part]) for part in range(len(shares))])
-    return list(zip(*sides, strict=True))
 
 
 @dataclass(frozen=True)
@@ -79,6 +40,7 @@ class Judge:
     scaling: Scaling
     critic: Any = None
     steps: int = 0
+    cap: float = np.inf  # on the size of its scores
     length: float = 1.0  # from its scores to the data's units, where they are lengths
 
     @property
@@ -103,7 +65,7 @@ class Judge:
         if not np.isfinite(values).all():
             raise FloatingPointError("The critic gives NaN or infinity on these rows.")
         numbered = replace(part.sample, values=np.arange(len(part.sample)))
-        return replace(numbered.take(rows), values=values)
+        return replace(numbered.take(rows), values=values.clip(-self.cap, self.cap))
 
 
 def train_judge(
@@ -118,36 +80,21 @@ def train_judge(
     size = judge.rows_a_call * (1 if objective.discrepancy.reads_features else 2)
     samples = [part.first(size) for part in stopping]
     p, q = (padded(judge.inputs(each.values), each.mass, size) for each in samples)
-    rng, shape = host_rng(key), (_STEPS_A_CHECK, judge.rows_a_call // 8)
-    samplers = [
-        row_sampler(
-            len(part), None if part.sample.weights is None else part.sample.weights[part.rows]
-        )
-        for part in training
+    a_call = 1 if may_convolve(critic, blueprint.example) else _STEPS_A_CHECK
+    streams = [
+        _batches(judge, part, a_call, host_rng(key, side)) for side, part in enumerate(training)
     ]
-
-    def batches() -> list[Batch]:
-        rows = [
-            part.rows[each(rng, shape[0] * shape[1])]
-            for part, each in zip(training, samplers, strict=True)
-        ]
-        values = [
-            part.sample.values[each.reshape(shape)]
-            for part, each in zip(training, rows, strict=True)
-        ]
-        return [Batch(jax.device_put(judge.inputs(each))) for each in values]
+    batches = enumerate(zip(*streams, strict=True))
 
     best = eqx.filter_jit(start_critic)(judge.objective, _adam(_RATES[0]), critic, p, key)
     least, checks = np.inf, 0
     for stage, rate in enumerate(_RATES):
         state, stalled, optimiser = best, 0, _adam(rate)
-        while stalled < (4 if stage else 8 + checks // 4) and checks < _MOST_CHECKS * (
-            1 + stage / 4
-        ):
-            state, loss = _round(
-                judge.objective, optimiser, state, batches(), (p, q), key, np.int32(checks)
-            )
-            loss, checks = float(loss), checks + 1
+        patience, last = 4 if stage else 8, checks + _MOST_CHECKS // (1 + 3 * stage)
+        while stalled < patience + (0 if stage else checks // 4) and checks < last:
+            for number, sides in islice(batches, _STEPS_A_CHECK // a_call):
+                state = _learn(judge.objective, optimiser, state, sides, key, np.int32(number))
+            loss, checks = float(_loss(judge.objective, state, p, q, key)), checks + 1
             stalled = 0 if loss < least - 1e-3 * abs(loss) else stalled + 1
             if loss < least:
                 best, least = state, loss
@@ -158,7 +105,19 @@ def train_judge(
     if objective.discrepancy.measures_length:
         # No constraint here holds the slope at exactly one, so divide by the slope seen.
         return replace(judge, length=float(judge.scaling.spread.flat[0] / slope))
-    return judge
+    if objective.discrepancy.reads_features:
+        return judge
+    x, y = (judge.outputs(part, SOME_ROWS) for part in stopping)
+    return replace(judge, cap=best_cap(judge.objective.discrepancy, x, y, key))
+
+
+def _batches(judge: Judge, part: Part, count: int, rng: np.random.Generator) -> Iterator[Batch]:
+    """Endless stacks of `count` batches, drawn by weight."""
+    weights, size = part.sample.weights, judge.rows_a_call // 8
+    sampler = row_sampler(len(part), None if weights is None else weights[part.rows])
+    while True:
+        rows = part.rows[sampler(rng, count * size)].reshape(count, size)
+        yield Batch(jax.device_put(judge.inputs(part.sample.values[rows])))
 
 
 def _adam(rate: float) -> Adam:
@@ -173,28 +132,24 @@ def _scaling(objective: Objective, training: Pair) -> Scaling:
 
 
 @eqx.filter_jit
-def _round(
+def _learn(
     objective: Objective,
     optimiser: Adam,
     state: CriticState,
-    training: list[Batch],
-    stopping: tuple[Batch, Batch],
+    sides: tuple[Batch, Batch],
     key: PRNGKeyArray,
     number: Int[Array, ""],
-) -> tuple[CriticState, Scalar]:
-    scale = objective.recipe.penalty_decay
-    p, q = training
-    state, _ = train_critic(
-        objective, optimiser, state, p, q, jax.random.fold_in(key, number), scale
-    )
-    loss, _ = objective.critic_loss(
-        eqx.nn.inference_mode(state.network),
-        state.objective,
-        *stopping,
-        key=key,
-        penalty_scale=scale,
-    )
-    return state, loss
+) -> CriticState:
+    key = jax.random.fold_in(key, number)
+    return train_critic(objective, optimiser, state, *sides, key, objective.recipe.penalty_decay)[0]
+
+
+@eqx.filter_jit
+def _loss(
+    objective: Objective, state: CriticState, p: Batch, q: Batch, key: PRNGKeyArray
+) -> Scalar:
+    critic, scale = eqx.nn.inference_mode(state.network), objective.recipe.penalty_decay
+    return objective.critic_loss(critic, state.objective, p, q, key=key, penalty_scale=scale)[0]
 
 
 @eqx.filter_jit

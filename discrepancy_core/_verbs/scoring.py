@@ -10,14 +10,20 @@ from .._batch import Batch, padded
 from .._protocols import Discrepancy
 from .._samples import Sample
 
+_CAPS = (0.0, 0.25, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 9.0, 15.0)
+
 
 def value_and_variance(
     discrepancy: Discrepancy, x: Sample, y: Sample, key: PRNGKeyArray
 ) -> tuple[float, float]:
     """The derivative by a row's weight is that row's influence, which gives the variance."""
     sizes = [len(s) if discrepancy.reads_features else _bucket(len(s)) for s in (x, y)]
-    p, q = (padded(s.values, s.mass, size) for s, size in zip((x, y), sizes, strict=True))
-    value, influences, heeds_weights = jax.device_get(_influences(discrepancy, p, q, key))
+    with jax.enable_x64(True):
+        p, q = (
+            padded(each.values.astype(np.float64), each.mass, size)
+            for each, size in zip((x, y), sizes, strict=True)
+        )
+        value, influences, heeds_weights = jax.device_get(_influences(discrepancy, p, q, key))
     if not heeds_weights:
         raise TypeError(
             f"{type(discrepancy).__name__}.value ignores its batches' weights, which intervals "
@@ -28,6 +34,22 @@ def value_and_variance(
         for s, influence in zip((x, y), influences, strict=True)
     )
     return float(value), float(variance)
+
+
+def best_cap(discrepancy: Discrepancy, x: Sample, y: Sample, key: PRNGKeyArray) -> float:
+    """A limit on a critic's scores: one extreme score can ruin a bound that exponentiates it."""
+
+    def with_surprise(sample: Sample, score: float, cap: float) -> Sample:
+        """One more row, scored as wrongly as can be. Few rows cannot rule it out."""
+        weights = np.append(sample.mass, np.sum(sample.mass**2))
+        return Sample(np.append(sample.values, score).clip(-cap, cap), weights / weights.sum())
+
+    def cautious(cap: float) -> float:
+        sides = with_surprise(x, y.values.min(), cap), with_surprise(y, x.values.max(), cap)
+        value, variance = value_and_variance(discrepancy, *sides, key)
+        return value - variance**0.5 / 2
+
+    return _CAPS[np.nan_to_num(list(map(cautious, _CAPS)), nan=-np.inf).argmax()]
 
 
 def _bucket(rows: int) -> int:

@@ -18,8 +18,9 @@ from .._random import Seed, as_key, host_rng
 from .._registry import resolve
 from .._results import TestResult
 from .._samples import Sample, read_pair
-from .held_out import split, train_judge
+from .held_out import train_judge
 from .own_algorithm import algorithm_of
+from .splitting import split
 
 _AT_ONCE = 100
 
@@ -61,6 +62,8 @@ def two_sample_test(
     split_key, train_key, key = jax.random.split(key, 3)
     training, stopping, scoring = split(p, q, (0.375, 0.125, 0.5), split_key)
     judge = train_judge(algorithm, critic, training, stopping, train_key)
+    # An estimate may do best to say nothing; a test cannot.
+    judge = replace(judge, cap=max(judge.cap, 1.0))
     p, q = (judge.outputs(part) for part in scoring)
     result = _test(algorithm.discrepancy, p, q, count, key)
     diagnostics = {**result.diagnostics, "steps": judge.steps}

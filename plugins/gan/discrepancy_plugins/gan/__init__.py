@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 
+from jaxtyping import ScalarLike
+
 import discrepancy_core as dc
 
-from ._losses import Hinge, LeastSquares, Relativistic
+from ._losses import Hinge, LeastSquares, Loss, Relativistic
 
 __all__ = ["Hinge", "LeastSquares", "Relativistic", "gan", "gan_minimax", "lsgan", "rpgan", "sngan"]
 
@@ -30,13 +32,18 @@ def sngan() -> dc.Objective:
 
 
 @dc.checked
-def rpgan(*, penalty: float = 0.05, saturating: bool = False) -> dc.Objective:
+def rpgan(*, penalty: ScalarLike = 0.05, loss: Loss = "minimax") -> dc.Objective:
     """Relativistic GAN with zero-centred penalties: slow, and best at finding every mode."""
     penalties = [dc.GradientPenalty(penalty, target=0.0, at=side) for side in ("real", "fake")]
     recipe = dc.Recipe(
-        steps=40_000, critic_steps=1, generator_rate=3e-3, critic_rate=3e-3, penalty_decay=0.03
+        steps=60_000,
+        batch_size=384,
+        critic_steps=1,
+        generator_rate=7e-4,
+        penalty_decay=0.003,
+        noise=0.3,
     )
-    return dc.Objective(Relativistic(saturating), penalties, recipe=recipe)
+    return dc.Objective(Relativistic(loss), penalties, recipe=recipe)
 
 
 @dc.hookimpl

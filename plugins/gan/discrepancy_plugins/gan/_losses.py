@@ -1,6 +1,7 @@
 """GAN losses. Each value is shifted so that a critic that says nothing scores zero."""
 
 import math
+from typing import Literal, get_args
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -9,6 +10,7 @@ from jaxtyping import PRNGKeyArray, Scalar
 
 import discrepancy_core as dc
 
+Loss = Literal["minimax", "non-saturating"]
 _PARTNERS = 16
 
 
@@ -42,10 +44,13 @@ class Relativistic(_Bound):
     """Asks which of a pair is real. At best the Jensen-Shannon divergence of P×Q from Q×P.
 
     Attributes:
-        saturating: Whether the generator plays the minimax game, not the reversed one.
+        loss: The generator's: `"non-saturating"` plays the game with real and fake exchanged.
     """
 
-    saturating: bool = eqx.field(default=False, static=True)
+    loss: Loss = eqx.field(default="minimax", static=True)
+
+    def __check_init__(self) -> None:
+        dc.one_of("loss", self.loss, get_args(Loss))
 
     @property
     def unit(self) -> str:
@@ -58,7 +63,7 @@ class Relativistic(_Bound):
         return _ranking_loss(p, q, 1)
 
     def generator_loss(self, p: dc.Batch, q: dc.Batch, *, key: PRNGKeyArray) -> Scalar:
-        return -_ranking_loss(p, q, 1) if self.saturating else _ranking_loss(q, p, 1)
+        return -_ranking_loss(p, q, 1) if self.loss == "minimax" else _ranking_loss(q, p, 1)
 
 
 def _ranking_loss(high: dc.Batch, low: dc.Batch, partners: int) -> Scalar:

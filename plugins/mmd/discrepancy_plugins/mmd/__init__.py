@@ -23,11 +23,6 @@ from ._kernels import (
 from ._readouts import kid, witness
 
 __all__ = [
-    "kid",
-    "witness",
-    "mmd_adaptive",
-    "mmd_fuse",
-    "mmd_gan",
     "MMD",
     "Custom",
     "Distance",
@@ -38,7 +33,12 @@ __all__ = [
     "Linear",
     "Polynomial",
     "energy",
+    "kid",
     "mmd",
+    "mmd_adaptive",
+    "mmd_fuse",
+    "mmd_gan",
+    "witness",
 ]
 
 _WITHOUT_CRITIC = dc.Recipe(generator_rate=3e-3, betas=(0.9, 0.99), noise=None)
@@ -82,7 +82,7 @@ def mmd_adaptive() -> dc.Tester:
 
 
 @dc.checked
-def mmd_gan(*, penalty: float = 1.0, features: int = 16) -> dc.Objective:
+def mmd_gan(*, penalty: ScalarLike = 1.0, features: int = 16) -> dc.Objective:
     """MMD-GAN: a kernel distance on the features of a learned, penalised critic."""
     kernel = InverseMultiquadric(0.3) + InverseMultiquadric(1.0) + InverseMultiquadric(3.0)
     recipe = dc.Recipe(batch_size=128, critic_steps=2, features=features, noise=None)

@@ -11,9 +11,9 @@ from jaxtyping import Float, PRNGKeyArray, Scalar
 
 import discrepancy_core as dc
 
+from ._estimate import value_and_variance
 from ._kernels import Distance, Gaussian, Gram, Kernel
 from ._median import median_distance, traced_median_distance
-from ._estimate import value_and_variance
 from ._permute import permute
 from ._tiles import Tile, pool
 

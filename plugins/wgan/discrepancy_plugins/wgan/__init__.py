@@ -5,6 +5,8 @@ None of the three guarantees a slope of one, so their estimates of W1 are not bo
 
 from collections.abc import Mapping
 
+from jaxtyping import ScalarLike
+
 import discrepancy_core as dc
 
 __all__ = ["wgan", "wgan_gp", "wgan_sn"]
@@ -14,13 +16,13 @@ _RECIPE = dc.Recipe(critic_steps=5, noise=None)
 
 
 @dc.checked
-def wgan(*, clip: float = 0.1) -> dc.Objective:
+def wgan(*, clip: ScalarLike = 0.1) -> dc.Objective:
     """Wasserstein GAN with weight clipping."""
     return dc.Objective(dc.IPM(), (dc.WeightClipping(clip),), recipe=_RECIPE)
 
 
 @dc.checked
-def wgan_gp(*, penalty: float = 10.0, one_sided: bool = True) -> dc.Objective:
+def wgan_gp(*, penalty: ScalarLike = 10.0, one_sided: bool = True) -> dc.Objective:
     """Wasserstein GAN with a gradient penalty.
 
     Only slopes above one are penalised by default. The original two-sided penalty also punishes

@@ -123,7 +123,7 @@ def _parser() -> argparse.ArgumentParser:
 
     own = command(_fit, "train a generator on a table", "data.csv --out model.safetensors", reading)
     own.add_argument("data", type=Path, metavar="DATA", help="a CSV file")
-    own.add_argument("--method", default="energy", metavar="NAME", help="default: energy")
+    own.add_argument("--method", default="wgan-gp", metavar="NAME", help="default: %(default)s")
     own.add_argument("--steps", type=int, help="default: the method's own")
     own.add_argument("--out", type=Path, required=True, metavar="MODEL", help="the file to write")
 

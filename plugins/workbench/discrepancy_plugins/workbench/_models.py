@@ -13,6 +13,7 @@ from ._options import Options
 from ._table import check_named, read_table, reason_to_set_aside
 
 MOST_CELLS = 1_000_000_000
+_TYPICAL_ROWS, _TYPICAL_KEY = 20_000, 2**31 - 1
 _FORMULA = r"^([=+\-@\t\r])"
 
 
@@ -44,10 +45,10 @@ def sample_table(model: Path, n: int, key: int, out: Path) -> None:
     values = fit.sample(n, key=key).reshape(n, fit.scaling.centre.size)
     if "table" in fit.metadata:
         codecs = [Codec(**each) for each in fit.metadata["table"]]
-        parts = np.split(values, np.cumsum([codec.width for codec in codecs])[:-1], axis=1)
-        frame = pl.DataFrame(
-            [codec.decode(part) for codec, part in zip(codecs, parts, strict=True)]
-        )
+        cuts = np.cumsum([codec.width for codec in codecs])[:-1]
+        typical = fit.sample(_TYPICAL_ROWS, key=_TYPICAL_KEY)
+        parts = (np.split(each, cuts, axis=1) for each in (values, typical))
+        frame = pl.DataFrame(list(map(Codec.decode, codecs, *parts)))
     else:
         frame = pl.DataFrame(values, orient="row")
     # A leading apostrophe keeps a spreadsheet from running text as a formula.

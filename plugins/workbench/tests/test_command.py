@@ -1,0 +1,84 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+
+import discrepancy_core as dc
+from discrepancy_plugins.workbench._command import main
+
+
+@pytest.fixture
+def data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    big = rng.random(1000) < 0.3
+    frame = pl.DataFrame(
+        {
+            "kind": np.where(big, "=big()", "small"),
+            "mass\x1b[2J": (10 * big + rng.exponential(size=1000)).round(2),
+            "count": pl.Series(rng.poisson(2, 1000)).scatter(range(200), None),
+            "day": pl.Series(rng.integers(20_000, 21_000, 1000)).cast(pl.Date),
+            "email": [f"user{n}@example.org" for n in range(1000)],
+        }
+    )
+    frame.write_csv("data.csv")
+    frame.filter(big).write_csv("big.csv")
+    return frame
+
+
+def test_compare_in_words_and_as_json(data, capsys):
+    assert main(["compare", "data.csv", "big.csv"]) == 0
+    words = capsys.readouterr().out
+    assert words.startswith("The tables differ") and "\x1b" not in words
+    assert main(["compare", "data.csv", "data.csv", "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert found["p_value"] == 1 and {"name": "kind", "p_value": 1} in found["columns"]
+
+
+def test_fit_then_sample_keeps_types_ranges_and_gaps(data, tmp_path):
+    assert main(["fit", "data.csv", "--steps", "500", "--out", "model"]) == 0
+    assert main(["sample", "model", "-n", "3000", "--out", "new.csv"]) == 0
+    new, mass = pl.read_csv("new.csv", try_parse_dates=True), data.columns[1]
+    assert new.schema == data.drop("email").schema
+    assert b"example.org" not in (tmp_path / "model").read_bytes()
+    assert set(new["kind"]) == {"'=big()", "small"}
+    assert data[mass].min() <= new[mass].min() < new[mass].max() <= data[mass].max()
+    assert new["count"].null_count() / 3000 == pytest.approx(0.2, abs=0.05)
+    assert ((new[mass] >= 10) == (new["kind"] != "small")).mean() > 0.85
+
+
+def test_sample_from_a_model_fitted_in_python(data):
+    fit = dc.fit(np.random.default_rng(0).normal(size=(50, 4)), "energy", steps=1)
+    fit.save("model")
+    assert main(["sample", "model", "-n", "7", "--out", "new.csv"]) == 0
+    assert np.array_equal(pl.read_csv("new.csv").to_numpy(), fit.sample(7))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("compare data.csv absent.csv", "no file at absent.csv"),
+        ("fit data.csv --out ./data.csv", "is the input"),
+        ("fit data.csv --method enrgy --out model", "Did you mean 'energy'"),
+        ("sample data.csv -n 3 --out new.csv", "not a Discrepancy model"),
+    ],
+)
+def test_errors_are_one_line_and_lose_nothing(data, tmp_path, capsys, arguments, cause):
+    before = {each: each.read_bytes() for each in tmp_path.iterdir()}
+    assert main(arguments.split()) == 2
+    out, error = capsys.readouterr()
+    assert not out and cause in error and error.count("\n") == 1
+    assert {each: each.read_bytes() for each in tmp_path.iterdir()} == before
+
+
+def test_methods_lists_installed_plugins(capsys):
+    assert main(["methods"]) == 0
+    assert "discrepancy-plugins-mmd" in capsys.readouterr().out
+
+
+def test_the_command_starts_without_jax():
+    code = "import sys, discrepancy_plugins.workbench._command; sys.exit('jax' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -1,0 +1,25 @@
+"""Run by the packaging session in an environment that holds one plugin and what it declares."""
+
+import importlib
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import discrepancy_core as dc
+
+name = sys.argv[1]
+for package in (dc, importlib.import_module(f"discrepancy_plugins.{name}")):
+    folder = Path(package.__file__).parent
+    assert "site-packages" in folder.parts and (folder / "py.typed").exists()
+
+x, y = np.random.default_rng(0).normal(size=(2, 100, 2))
+if name == "workbench":
+    for path, rows in (("a.csv", x), ("b.csv", y + 2)):
+        np.savetxt(path, rows, delimiter=",", header="u,v", comments="")
+    command = [Path(sys.executable).with_name("discrepancy"), "compare", "a.csv", "b.csv"]
+    assert subprocess.check_output(command, text=True).startswith("The tables differ")
+else:
+    own = [each for each, info in dc.methods().items() if info.distribution.endswith(f"-{name}")]
+    assert dc.two_sample_test(x, y + 2, own[0]).p_value <= 0.01
