@@ -9,6 +9,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 from ._batch import Batch
 from ._checks import checked
@@ -64,13 +65,15 @@ def audit(critic: Critic, x: Any, y: Any, *, key: Seed = 0, labels: Any = None) 
         rows = np.resize(order[start : start + _ROWS_A_CALL], _ROWS_A_CALL)
         hot = None if labels is None else jnp.asarray(np.asarray(labels)[rows], p.dtype)
         batches = [Batch(jnp.asarray(each[rows % len(each)]), labels=hot) for each in (p, q)]
-        largest = np.maximum(largest, _steepest(critic, *batches, jax.random.fold_in(key, start)))
+        largest = np.maximum(
+            largest, _steepest(critic, *batches, key=jax.random.fold_in(key, start))
+        )
     example = p[0] if labels is None else flat_with_labels(batches[0])[0]  # pyright: ignore[reportPossiblyUnboundVariable]
     return Audit(float(largest), _bound(critic, jnp.asarray(example)))
 
 
 @eqx.filter_jit
-def _steepest(critic: Critic, p: Batch, q: Batch, key: jax.Array) -> jax.Array:
+def _steepest(critic: Critic, p: Batch, q: Batch, *, key: PRNGKeyArray) -> Scalar:
     return jnp.stack([slopes(critic, at, key=key) for at in (p, q, between(p, q, key=key))]).max()
 
 
@@ -93,7 +96,7 @@ def _mlp_default() -> Any:
     return eqx.filter_eval_shape(eqx.nn.MLP, 1, 1, 1, 0, key=as_key(0)).final_activation
 
 
-def _bound(critic: Critic, example: jax.Array) -> float | None:
+def _bound(critic: Critic, example: Float[Array, "*example"]) -> float | None:
     bound, shape = 1.0, jax.ShapeDtypeStruct(example.shape, example.dtype)
     for layer in _chain(critic):
         norm = _layer_norm(layer, shape.shape)

@@ -72,7 +72,9 @@ class Fit:
         for start in range(0, n, size):
             some = None if codes is None else np.resize(codes[start : start + size], size)
             hot = one_hot(some, len(self.classes), working_dtype())
-            values = np.asarray(_draw(self.generator, size, hot, key, np.uint32(start // size)))
+            values = np.asarray(
+                _draw(self.generator, size, *jax.device_put((hot, key, start // size)))
+            )
             samples[start : start + size] = self.scaling.inverse(values[: n - start])
         return samples
 

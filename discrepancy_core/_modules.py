@@ -6,7 +6,7 @@ network is one pytree that can be saved, averaged or passed on.
 
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 import equinox as eqx
 import jax
@@ -79,7 +79,7 @@ def apply(
     names = inspect.signature(module).parameters
     if batch.labels is not None and "label" not in names:
         batch = Batch(flat_with_labels(batch))
-    if type(module) is eqx.nn.MLP and _is_plain(module):
+    if _is_plain_mlp(module):
         return _by_columns(module, batch.values), state
 
     def one(example: Array, label: Array | None, key: PRNGKeyArray) -> tuple[Array, Any]:
@@ -95,7 +95,9 @@ def apply(
     return every(batch.values, batch.labels, jax.random.split(key, len(batch)))
 
 
-def _is_plain(mlp: eqx.nn.MLP) -> bool:
+def _is_plain_mlp(mlp: Any) -> TypeGuard[eqx.nn.MLP]:
+    if type(mlp) is not eqx.nn.MLP:
+        return False
     learned = jax.tree.leaves(eqx.filter((mlp.activation, mlp.final_activation), eqx.is_array))
     return not learned and all(type(layer) is eqx.nn.Linear for layer in mlp.layers)
 

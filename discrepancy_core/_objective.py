@@ -74,8 +74,9 @@ class Objective(eqx.Module):
         key: Seed = 0,
     ) -> Scalar:
         """The discrepancy under this critic, held to its constraints. Penalties are left out."""
-        run_key, key = jax.random.split(as_key(key))
-        return self.discrepancy.value(*self._outputs(critic, state, p, q, run_key), key=key)
+        run_key, own_key = jax.random.split(as_key(key))
+        outputs = self.outputs(p, q, critic=critic, state=state, key=run_key)
+        return self.discrepancy.value(*outputs, key=own_key)
 
     @checked
     def init(self, critic: Critic, examples: Rows, *, key: Seed = 0) -> tuple[Any, ObjectiveState]:
@@ -103,10 +104,10 @@ class Objective(eqx.Module):
         critic = self._reparameterise(critic, state)
         on_p, on_q, statistics = self._together(critic, p, q, run_key)
         terms = {"critic": self.discrepancy.critic_loss(on_p, on_q, key=loss_key)}
-        for constraint, key in zip(self.constraints, keys, strict=True):
-            penalty = constraint.penalty(partial(slopes, critic, key=slope_key), p, q, key=key)
+        for constraint, own in zip(self.constraints, keys, strict=True):
+            penalty = constraint.penalty(partial(slopes, critic, key=slope_key), p, q, key=own)
             if penalty is not None:
-                terms["penalty"] = terms.get("penalty", 0) + penalty_scale * penalty
+                terms["penalty"] = terms.get("penalty", 0) + penalty * penalty_scale
         loss = terms["critic"] + terms.get("penalty", 0)
         return loss, (ObjectiveState(state.constraints, statistics), terms)
 
@@ -115,9 +116,9 @@ class Objective(eqx.Module):
         self, critic: Critic | None, state: ObjectiveState | None, p: Rows, q: Rows, *, key: Seed
     ) -> Scalar:
         """What the generator of `q` minimises: a surrogate, which need not equal `value`."""
-        run_key, key = jax.random.split(as_key(key))
-        outputs = self._outputs(critic, state, p, q, run_key)
-        return self.discrepancy.generator_loss(*outputs, key=key)
+        run_key, own_key = jax.random.split(as_key(key))
+        outputs = self.outputs(p, q, critic=critic, state=state, key=run_key)
+        return self.discrepancy.generator_loss(*outputs, key=own_key)
 
     def step(self, critic: Critic, state: ObjectiveState) -> tuple[Any, ObjectiveState]:
         """Call after each update of the critic: projects it and advances the state."""
@@ -129,6 +130,29 @@ class Objective(eqx.Module):
     def constrained(self, critic: Critic, examples: Rows, *, key: Seed = 0) -> Any:
         """A critic for use on its own, with the constraints built into its weights."""
         return self._reparameterise(*self.init(critic, examples, key=key))
+
+    def outputs(
+        self,
+        p: Rows,
+        q: Rows,
+        *,
+        critic: Critic | None = None,
+        state: ObjectiveState | None = None,
+        key: Seed = 0,
+    ) -> tuple[Batch, Batch]:
+        """What the discrepancy reads: the constrained critic's outputs, or else the rows."""
+        if critic is None and self.needs_critic:
+            raise TypeError("This objective needs critic=. dc.estimate trains one for you.")
+        if critic is None and self.discrepancy.shift_invariant:
+            p, q = _without_offset(p, q)
+        (p, q), (p_key, q_key) = _as_batches(p, q), jax.random.split(as_key(key))
+        if critic is not None:
+            start, carried = self.init(critic, p, key=key) if state is None else (critic, state)
+            critic = self._reparameterise(start, carried)
+            if carried.statistics is not None:
+                return self._together(critic, p, q, p_key)[:2]
+        # Apart, so that the compiler drops the pass over P where a loss does not read it.
+        return self.score(critic, p, key=p_key), self.score(critic, q, key=q_key)
 
     def score(self, critic: Critic | None, batch: Batch, *, key: PRNGKeyArray) -> Batch:
         """What the discrepancy reads from a critic that is already constrained."""
@@ -173,29 +197,6 @@ class Objective(eqx.Module):
         outputs, statistics = apply(critic, both, state_of(critic), key=key)
         outputs = self._activate(outputs)
         return p.holding(outputs[: len(p)]), q.holding(outputs[len(p) :]), statistics
-
-    def _outputs(
-        self,
-        critic: Critic | None,
-        state: ObjectiveState | None,
-        p: Rows,
-        q: Rows,
-        key: PRNGKeyArray,
-    ) -> tuple[Batch, Batch]:
-        if critic is None and self.needs_critic:
-            raise TypeError("This objective needs critic=. dc.estimate trains one for you.")
-        if critic is None and self.discrepancy.shift_invariant:
-            p, q = _without_offset(p, q)
-        p, q = _as_batches(p, q)
-        if critic is not None:
-            if state is None:
-                critic, state = self.init(critic, p, key=key)
-            critic = self._reparameterise(critic, state)
-            if state.statistics is not None:
-                return self._together(critic, p, q, key)[:2]
-        # Apart, so that the compiler drops the pass over P where a loss does not read it.
-        p_key, q_key = jax.random.split(key)
-        return self.score(critic, p, key=p_key), self.score(critic, q, key=q_key)
 
 
 def _without_offset(p: Rows, q: Rows) -> tuple[Rows, Rows]:

@@ -162,7 +162,7 @@ def _numbers(data: Any, name: str) -> Shaped[np.ndarray, "..."]:
     if isinstance(data, jax.core.Tracer):  # pyright: ignore[reportAttributeAccessIssue]
         raise TypeError(f"{name} is traced. Under jit, grad or vmap use the method's .value(p, q).")
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(np.float64).filled(np.nan)
+        data = np.ma.filled(data.astype(np.float64), np.nan)
     try:
         values = np.asarray(data)
     except ValueError as error:

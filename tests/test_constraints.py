@@ -154,10 +154,23 @@ def test_a_supplied_activation_replaces_the_built_in_one():
 
 
 DISCREPANCIES = [
-    dc.KL(), dc.ReverseKL(), dc.Pearson(), dc.Neyman(), dc.Hellinger(), dc.JensenShannon(), dc.TotalVariation(),
-    dc.Jeffreys(), dc.Power(1.5), dc.FDivergence(lambda t: (t - 1) ** 2 / (t + 1)), dc.DonskerVaradhan(), dc.IPM(),
-    gan.Hinge(), gan.LeastSquares(), gan.Relativistic(), mmd.MMD(),
-]  # fmt: skip
+    dc.KL(),
+    dc.ReverseKL(),
+    dc.Pearson(),
+    dc.Neyman(),
+    dc.Hellinger(),
+    dc.JensenShannon(),
+    dc.TotalVariation(),
+    dc.Jeffreys(),
+    dc.Power(1.5),
+    dc.FDivergence(lambda t: (t - 1) ** 2 / (t + 1)),
+    dc.DonskerVaradhan(),
+    dc.IPM(),
+    gan.Hinge(),
+    gan.LeastSquares(),
+    gan.Relativistic(),
+    mmd.MMD(),
+]
 CONSTRAINTS = (
     dc.DomainActivation(jnp.tanh),
     dc.WeightClipping(0.5),

@@ -14,7 +14,7 @@ from scipy.spatial.distance import jensenshannon
 import discrepancy_core as dc
 
 INF, LOG2 = math.inf, math.log(2)
-# The divergence, its f, and its values on (.8, .2)‖(.2, .8), (.5, .5)‖(.8, .2) and disjoint supports.
+# Each with its f and its values on (.8, .2)‖(.2, .8), (.5, .5)‖(.8, .2) and disjoint supports.
 TABLE = [
     (dc.KL(), lambda t: t * jnp.log(t), 0.831777, 0.223144, INF),
     (dc.ReverseKL(), lambda t: -jnp.log(t), 0.831777, 0.192745, INF),

@@ -68,7 +68,7 @@ def test_importing_loads_no_plugin_and_starts_no_backend():
     code = """
 import sys, discrepancy_core as dc, jax
 assert not [name for name in sys.modules if name.startswith("discrepancy_plugins")]
-import discrepancy_plugins.fgan, discrepancy_plugins.gan, discrepancy_plugins.mmd, discrepancy_plugins.wgan
+from discrepancy_plugins import fgan, gan, mmd, wgan
 jax.config.update("jax_num_cpu_devices", 3)  # refused once a backend has started
 assert len(jax.devices("cpu")) == 3
 """

@@ -43,9 +43,8 @@ class GradientPenalty(Constraint):
     def penalty(self, slopes: Slopes, p: Batch, q: Batch, *, key: PRNGKeyArray) -> Scalar:
         points = p if self.at == "real" else q if self.at == "fake" else between(p, q, key=key)
         excess = slopes(points) - self.target
-        return self.weight * points.mean(
-            (jnp.maximum(excess, 0) if self.one_sided else excess) ** 2
-        )
+        excess = jnp.maximum(excess, 0) if self.one_sided else excess
+        return points.mean(excess**2) * self.weight
 
 
 def between(p: Batch, q: Batch, *, key: PRNGKeyArray) -> Batch:

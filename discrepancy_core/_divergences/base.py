@@ -142,7 +142,7 @@ class AbstractFDivergence(Discrepancy):
         if not highest <= self.ends[1] + 1e-6:
             raise ValueError(
                 f"The conjugate of {type(self).__name__} is infinite above {self.ends[1]:.4g}, but "
-                f"this DomainActivation reaches {highest:.4g}. Leave it out to use the built-in one."
+                f"this DomainActivation reaches {highest:.4g}. Leave it out to use the default."
             )
         return _Activated(self)
 

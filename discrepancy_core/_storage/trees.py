@@ -41,7 +41,7 @@ def fill(template: _Tree, arrays: Mapping[str, np.ndarray], prefix: str) -> _Tre
             raise ValueError(f"The file has no array {name}. Give the network that was saved.")
         unused.discard(name)
         array = jnp.asarray(arrays[name])
-        if _is_key(leaf):
+        if isinstance(leaf, jax.Array) and _is_key(leaf):
             array = jax.random.wrap_key_data(array, impl=jax.random.key_impl(leaf))
         if array.shape != leaf.shape:
             raise ValueError(

@@ -56,7 +56,7 @@ class Run:
         self, trainer: Trainer, state: TrainState, source: Source, scaling: Scaling, batches: int
     ) -> None:
         self._trainer, self._source, self._scaling = trainer, source, scaling
-        self.steps, self._stride = int(trainer.steps), 1
+        self.steps, self._stride = int(np.asarray(trainer.steps)), 1
         self._shape = (batches, source.batch_size)
         values = math.prod(self._shape) * (scaling.centre.size + len(source.classes))
         self._block_steps = min(_BLOCK_STEPS, max(1, _BLOCK_VALUES // values))
@@ -74,7 +74,7 @@ class Run:
         block = self._block_from(first)
         began = time.perf_counter()
         state, losses, finite = _take_steps(
-            self._trainer, at.state, block, np.int32([at.step - first, stop - first])
+            self._trainer, at.state, block, jax.device_put(np.array([at.step, stop]) - first)
         )
         losses, finite = jax.device_get((losses, finite))
         losses = {name: each[at.step - first : stop - first] for name, each in losses.items()}

@@ -67,16 +67,16 @@ class Trainer(eqx.Module):
         """The state before the first step. `classes` is the length of a one-hot label."""
         if critic is None and self.objective.needs_critic:
             raise TypeError("This objective needs a critic.")
-        critic_key, key = jax.random.split(as_key(key))
+        critic_key, own_key = jax.random.split(as_key(key))
         parameters, critic_state = split_parameters(generator)[0], None
         if critic is not None:
-            examples, _ = draw(generator, 2, jnp.eye(2, classes) if classes else None, key=key)
+            examples, _ = draw(generator, 2, jnp.eye(2, classes) if classes else None, key=own_key)
             critic_state = start_critic(
                 self.objective, self._for_critic(1), critic, examples, critic_key
             )
         moments = self._for_generator().init(parameters)
         return TrainState(
-            jnp.zeros((), jnp.int32), key, generator, moments, parameters, critic_state
+            jnp.zeros((), jnp.int32), own_key, generator, moments, parameters, critic_state
         )
 
     @checked

@@ -60,7 +60,7 @@ class Judge:
         rows, size, found = part.rows[:most], self.rows_a_call, []
         for start in range(0, len(rows), size):
             inputs = self.inputs(part.sample.values[np.resize(rows[start : start + size], size)])
-            found.append(np.asarray(_score(self.objective, self.critic, inputs)))
+            found.append(np.asarray(_score(self.objective, self.critic, jax.device_put(inputs))))
         values = np.concatenate(found)[: len(rows)]
         if not np.isfinite(values).all():
             raise FloatingPointError("The critic gives NaN or infinity on these rows.")
@@ -93,7 +93,9 @@ def train_judge(
         patience, last = 4 if stage else 8, checks + _MOST_CHECKS // (1 + 3 * stage)
         while stalled < patience + (0 if stage else checks // 4) and checks < last:
             for number, sides in islice(batches, _STEPS_A_CHECK // a_call):
-                state = _learn(judge.objective, optimiser, state, sides, key, np.int32(number))
+                state = _learn(
+                    judge.objective, optimiser, state, sides, key, jax.device_put(number)
+                )
             loss, checks = float(_loss(judge.objective, state, p, q, key)), checks + 1
             stalled = 0 if loss < least - 1e-3 * abs(loss) else stalled + 1
             if loss < least:

@@ -1,5 +1,7 @@
 """Any discrepancy's value on fixed rows, with its standard error."""
 
+import math
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -66,6 +68,6 @@ def _influences(
     found, influences = jax.value_and_grad(value)((p.mass, q.mass), p.values, q.values)
     # Rows that differ, unlike the real ones perhaps, so that weights must matter.
     shape = (4, *p.values.shape[1:])
-    x = jnp.linspace(-2, 1, np.prod(shape), dtype=p.values.dtype).reshape(shape)
+    x = jnp.linspace(-2, 1, math.prod(shape), dtype=p.values.dtype).reshape(shape)
     probe = jax.grad(value)((jnp.ones(4, x.dtype),) * 2, x, x / 2 - 0.3)
     return found, influences, jnp.any(jnp.stack(probe) != 0)

@@ -59,13 +59,13 @@ def two_sample_test(
     p, q = _thinned(p, "x", key, 3), _thinned(q, "y", key, 4)
     if not isinstance(algorithm, Objective):
         return _test(algorithm, p.flat(), q.flat(), count, key)
-    split_key, train_key, key = jax.random.split(key, 3)
+    split_key, train_key, test_key = jax.random.split(key, 3)
     training, stopping, scoring = split(p, q, (0.375, 0.125, 0.5), split_key)
     judge = train_judge(algorithm, critic, training, stopping, train_key)
     # An estimate may do best to say nothing; a test cannot.
     judge = replace(judge, cap=max(judge.cap, 1.0))
     p, q = (judge.outputs(part) for part in scoring)
-    result = _test(algorithm.discrepancy, p, q, count, key)
+    result = _test(algorithm.discrepancy, p, q, count, test_key)
     diagnostics = {**result.diagnostics, "steps": judge.steps}
     return replace(result, statistic=result.statistic * judge.length, diagnostics=diagnostics)
 
@@ -90,11 +90,12 @@ def _test(algorithm: Any, x: Sample, y: Sample, count: int, key: PRNGKeyArray) -
     value_key, key = jax.random.split(key)
     pooled, found = np.concatenate([x.values, y.values], dtype=np.float64), []
     with jax.enable_x64(True):
+        rows = jax.device_put(pooled)
         for labels in Units.of(x, y).row_labellings(count, key):
             for start in range(0, len(labels), _AT_ONCE):
                 some = labels[start : start + _AT_ONCE]
                 sides = [_members(side, x.groups is None) for side in (some, ~some)]
-                found.append(np.asarray(_values(algorithm, pooled, sides, value_key)))
+                found.append(np.asarray(_values(algorithm, rows, sides, value_key)))
     values = np.concatenate(found)
     chance = p_value(values, 1e-10 * np.abs(values).max())
     return TestResult(float(values[0]), chance, _gap(pooled, len(x)))

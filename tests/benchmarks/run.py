@@ -42,8 +42,5 @@ if __name__ == "__main__":
         if name.startswith(tuple(sys.argv[1:]) or ""):
             found = {side: isolated(name, side) for side in CASES[name]}
             for side, (first, warm, peak, note) in found.items():
-                ratio = warm / found["ours"][1]
-                print(
-                    f"| {name} | {side} | {first:.3g} | {warm:.3g} | {peak:.0f} | {ratio:.2f} | {note or ''} |",
-                    flush=True,
-                )
+                times = f"{first:.3g} | {warm:.3g} | {peak:.0f} | {warm / found['ours'][1]:.2f}"
+                print(f"| {name} | {side} | {times} | {note or ''} |", flush=True)

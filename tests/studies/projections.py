@@ -43,7 +43,4 @@ if __name__ == "__main__":
     for name, f in F.items():
         best, found = optimum(f), np.array([fitted(name, seed) for seed in range(3)])
         error = np.abs(found - best).max()
-        print(
-            f"{name:12} best μ, σ {best.round(3)}  fitted {found.round(2).tolist()}  worst error {error:.3f}",
-            flush=True,
-        )
+        print(f"{name:12} best μ, σ {best.round(3)}, worst error of 3 fits {error:.3f}", flush=True)

@@ -18,9 +18,15 @@ FORMS = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16 with tabs": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
-    "german": "when;price;town\n14.03.2026;1.234,5;Köln\n02.04.2026;;Århus\n01.12.2026;-0,25;\n".encode(),
-    "american": 'WHEN, Price ,Town\n3/14/2026,"$1,234.50",Köln\n4/2/2026,N/A,Århus\n12/1/2026,($0.25),NA\n'.encode(),
-    "month names": "when|price|town\n14 Mar 2026|1234.5|Köln\nApril 2, 2026|-|Århus\n01-Dec-26|-0.25|\n".encode(),
+    "german": (
+        "when;price;town\n14.03.2026;1.234,5;Köln\n02.04.2026;;Århus\n01.12.2026;-0,25;\n"
+    ).encode(),
+    "american": (
+        'WHEN, Price ,Town\n3/14/2026,"$1,234.50",Köln\n4/2/2026,N/A,Århus\n12/1/2026,($0.25),NA\n'
+    ).encode(),
+    "month names": (
+        "when|price|town\n14 Mar 2026|1234.5|Köln\nApril 2, 2026|-|Århus\n01-Dec-26|-0.25|\n"
+    ).encode(),
     "title": f"Sales, first quarter\n\n{CLEAN}".encode(),
     "padded title": f"Sales,,\n,,\n{CLEAN},,\n".encode(),
     "empty rows": CLEAN.replace("\n", "\n\n").encode(),

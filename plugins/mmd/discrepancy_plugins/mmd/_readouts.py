@@ -25,7 +25,7 @@ def witness(
     weights: Any = None,
     key: dc.Seed = 0,
 ) -> Float[np.ndarray, " points"]:
-    """E k(X, t) - E k(Y, t) at each point t: above zero where x has more mass, below where y has."""
+    """E k(X, t) - E k(Y, t) at each point t: positive where x has more mass than y."""
     p, q = (each.flat() for each in dc.read_pair(x, y, weights))
     at = dc.Sample(dc.read_values(points, "points", least=1)).flat().values
     if at.shape[1] != p.values.shape[1]:

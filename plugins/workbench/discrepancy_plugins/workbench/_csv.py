@@ -103,11 +103,12 @@ def _header(rows: list[Row]) -> Row:
     used = {place for _, cells in rows for place, cell in enumerate(cells) if cell.strip()}
     width = min(_usual_width(rows)[0], len(used))
     for (line, cells), (after, _) in itertools.pairwise(rows):
-        filled = sum(bool(cell.strip()) for cell in cells)
-        # A saved index has no name, and a lone title has a gap below it.
-        if 2 * (filled + (not cells[0].strip())) > width and (width > 1 or after == line + 1):
-            if len(cells) >= width - 1 and not (len(cells) < width and len(cells) < 3):
-                return line, cells
+        # A saved index has no name, and at times no cell either.
+        named = sum(bool(cell.strip()) for cell in cells) + (not cells[0].strip())
+        wide = len(cells) >= (width - 1 if width > 3 else width)
+        # Above a single column, only the gap below it marks a title.
+        if wide and 2 * named > width and (width > 1 or after == line + 1):
+            return line, cells
     return rows[0]
 
 
