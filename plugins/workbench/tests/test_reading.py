@@ -29,6 +29,7 @@ FORMS = {
     ).encode(),
     "title": f"Sales, first quarter\n\n{CLEAN}".encode(),
     "padded title": f"Sales,,\n,,\n{CLEAN},,\n".encode(),
+    "footer": f"{CLEAN}Total,1234.25,\n\nExported on Monday\n".encode(),
     "empty rows": CLEAN.replace("\n", "\n\n").encode(),
     "index": "".join(f"{n or ''},{line}" for n, line in enumerate(CLEAN.splitlines(True))).encode(),
     "trailing separator": CLEAN.replace("\n", ",\n").encode(),
@@ -74,6 +75,7 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(read, content, cause
     [
         (b"", "empty"),
         (b"a,b\n", "fewer than 2 rows"),
+        (b"a\n" + b"".join(b"%d kg\n" % n for n in range(12)), "with units"),
         (b"a,A\n1,2\n3,4\n", "two columns"),
         (b"a,b\n1,2\n3,4,5\n6,7\n", "Line 3"),
         (b"a,b\n1,2\ninf,4\n", "infinity in data row 2"),

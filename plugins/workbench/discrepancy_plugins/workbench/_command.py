@@ -1,6 +1,7 @@
 """The `discrepancy` command. Each subcommand imports what it needs, so --help is instant."""
 
 import argparse
+import io
 import json
 import sys
 import warnings
@@ -17,6 +18,8 @@ _ERROR, _INTERRUPTED = 2, 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     given = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _complain("warning", message)
         try:

@@ -12,7 +12,9 @@ import polars as pl
 
 MOST_BYTES, MOST_COLUMNS = 2 << 30, 2000
 _SEPARATORS = "\t;|,"  # a comma last: it also stands inside numbers
+_NO_SEPARATOR = "\x1f"
 _PREVIEW_ROWS = 200
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?|summe|gesamt", re.IGNORECASE)
 _NUMBER = re.compile(r"\s*[-+]?\d*([.,]?)\d+([eE][-+]?\d+)?\s*")
 
 Row = tuple[int, list[str]]  # the lines before it, and its cells
@@ -24,7 +26,7 @@ def read_csv(path: Path) -> tuple[list[str], pl.DataFrame, str]:
     previews = {each: _preview(text, each, path) for each in _SEPARATORS}
     separator = max(_SEPARATORS, key=lambda each: _agreement(previews[each]))
     if not _agreement(previews[separator]) or _is_one_column(previews[separator], separator):
-        separator = "\x1f"
+        separator = _NO_SEPARATOR
     rows = _preview(text, separator, path)
     if not rows:
         raise ValueError(f"{path} is empty. Give a file with a header and rows.")
@@ -36,7 +38,7 @@ def read_csv(path: Path) -> tuple[list[str], pl.DataFrame, str]:
     names = names if has_header else [f"column {place + 1}" for place in range(len(names))]
     try:
         cells = pl.read_csv(
-            text.split("\n", skipped)[-1].encode(),
+            _without_footer(text.split("\n", skipped)[-1], separator).encode(),
             has_header=False,
             separator=separator,
             schema={str(place): pl.String for place in range(width)},
@@ -48,7 +50,7 @@ def read_csv(path: Path) -> tuple[list[str], pl.DataFrame, str]:
     if any(cells[:, extra].count() for extra in range(len(names), width)):
         raise _uneven(text, separator, skipped, len(names), path)
     cells = cells[:, : len(names)].filter(pl.any_horizontal(pl.all().is_not_null()))
-    return names, cells, separator
+    return names, cells[:-1] if _ends_in_total(cells) else cells, separator
 
 
 def _text(path: Path) -> str:
@@ -123,6 +125,18 @@ def _names_columns(cells: list[str], path: Path) -> bool:
         f"The first row of {path} holds only whole numbers, so it could be names or data. Give "
         "the file a header with a word in it."
     )
+
+
+def _without_footer(body: str, separator: str) -> str:
+    """Notes below the table are the last lines, with no separator in them."""
+    end = body.find("\n", max(body.rfind(separator), body.rfind('"')))
+    return body if end < 0 or separator == _NO_SEPARATOR else body[: end + 1]
+
+
+def _ends_in_total(cells: pl.DataFrame) -> bool:
+    last = cells.row(-1) if len(cells) else ()
+    place, label = next(((n, cell) for n, cell in enumerate(last) if cell), (0, ""))
+    return bool(_TOTAL.fullmatch(label)) and (cells[:, place] == label).sum() == 1
 
 
 def _uneven(text: str, separator: str, skipped: int, width: int, path: Path) -> ValueError:

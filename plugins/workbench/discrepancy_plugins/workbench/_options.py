@@ -22,5 +22,5 @@ class Options:
 
 
 def name_key(name: str) -> str:
-    """Names match whatever their case and outer spaces."""
-    return name.strip().casefold()
+    """Names match whatever their case, and whether spaces or underscores part their words."""
+    return " ".join(name.replace("_", " ").split()).casefold()

@@ -145,6 +145,12 @@ class _Typer:
                     f"holds {present[row]!r:.40}. Mend that cell, or name the column in "
                     "--categories or --ignore."
                 )
+        units = distinct.str.extract(r"^[-+]?[\d.,]+ ?([\p{L}°/²³]{1,6})$")
+        if len(distinct) >= 10 and units.null_count() == 0:
+            raise ValueError(
+                f"Column {name!r} of {self._table} holds numbers with units, such as "
+                f"{distinct[0]!r}. Move the unit to the header, or name the column in --categories."
+            )
         return "category", {"": cells}
 
     def _point_is_decimal(self, cells: pl.Series) -> bool:
