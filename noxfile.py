@@ -54,7 +54,11 @@ def benchmarks(session: nox.Session) -> None:
 
 @nox.session
 @nox.parametrize(
-    "name", [nox.param(each, id=each) for each in ("power", "projections", "modes", "estimates")]
+    "name",
+    [
+        nox.param(each, id=each)
+        for each in ("power", "projections", "modes", "estimates", "critics")
+    ],
 )
 def study(session: nox.Session, name: str) -> None:
     """A long measurement of accuracy, for the docs."""

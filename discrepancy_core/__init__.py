@@ -2,9 +2,10 @@
 
 from ._audit import Audit, audit
 from ._batch import Batch
-from ._checks import checked, one_of, positive
+from ._checks import checked, one_of, positive, whole
 from ._constraints.activation import DomainActivation
 from ._constraints.clipping import WeightClipping
+from ._constraints.orthonormal import Orthonormal
 from ._constraints.penalty import GradientPenalty
 from ._constraints.spectral import SpectralNorm
 from ._distances import distances, squared_distances, squared_mmd
@@ -23,7 +24,8 @@ from ._divergences.named import (
     TotalVariation,
 )
 from ._fitted import Fit, load
-from ._modules import with_state
+from ._layers import MaxMin
+from ._modules import trace_floats, with_state
 from ._networks.pushforward import Pushforward
 from ._objective import Objective, ObjectiveState
 from ._permutations import Units, p_value
@@ -67,10 +69,12 @@ __all__ = [
     "Jeffreys",
     "JensenShannon",
     "Kind",
+    "MaxMin",
     "MethodInfo",
     "Neyman",
     "Objective",
     "ObjectiveState",
+    "Orthonormal",
     "Pearson",
     "Power",
     "Pushforward",
@@ -107,6 +111,8 @@ __all__ = [
     "read_values",
     "squared_distances",
     "squared_mmd",
+    "trace_floats",
     "two_sample_test",
+    "whole",
     "with_state",
 ]

@@ -72,9 +72,8 @@ class Fit:
         for start in range(0, n, size):
             some = None if codes is None else np.resize(codes[start : start + size], size)
             hot = one_hot(some, len(self.classes), working_dtype())
-            values = np.asarray(
-                _draw(self.generator, size, *jax.device_put((hot, key, start // size)))
-            )
+            inputs = jax.device_put((hot, key, start // size))
+            values = np.asarray(_draw(self.generator, size, *inputs))
             samples[start : start + size] = self.scaling.inverse(values[: n - start])
         return samples
 

@@ -158,5 +158,5 @@ def slopes(critic: Critic, batch: Batch, *, key: PRNGKeyArray) -> Float[Array, "
 def trace_floats(settings: _Module) -> _Module:
     """Python floats as arrays, so that a compiled function serves every value of them."""
     return jax.tree.map(
-        lambda leaf: jnp.asarray(leaf) if isinstance(leaf, float) else leaf, settings
+        lambda leaf: jnp.asarray(float(leaf)) if isinstance(leaf, float) else leaf, settings
     )

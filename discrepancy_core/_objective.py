@@ -17,6 +17,7 @@ from ._modules import apply, flat_with_labels, slopes, state_of, with_state
 from ._protocols import Constraint, Critic, Discrepancy
 from ._random import Seed, as_key
 from ._recipe import Recipe
+from ._results import Kind
 
 Rows = Batch | Shaped[Array, "_ ..."] | Shaped[np.ndarray, "_ ..."] | list[Any]
 
@@ -62,6 +63,18 @@ class Objective(eqx.Module):
     @property
     def needs_critic(self) -> bool:
         return bool(self.constraints) or not self.discrepancy.reads_features
+
+    @property
+    def certified(self) -> bool:
+        """Whether the critic's slope is at most one by construction."""
+        activated = any(isinstance(each, DomainActivation) for each in self.constraints)
+        return any(each.certifies for each in self.constraints) and not activated
+
+    @property
+    def kind(self) -> Kind:
+        """What `value` is, on rows that the critic has not seen."""
+        bounds_a_length = self.discrepancy.measures_length and self.certified
+        return "lower-bound" if bounds_a_length else self.discrepancy.kind
 
     @checked
     def value(

@@ -88,6 +88,11 @@ class Discrepancy(eqx.Module):
 class Constraint(eqx.Module):
     """Keeps a critic in its class. Override the ways that apply; the rest do nothing."""
 
+    @property
+    def certifies(self) -> bool:
+        """Whether it guarantees a slope of at most one, whatever the weights."""
+        return False
+
     def init(self, critic: Critic, batch: Batch, *, key: PRNGKeyArray) -> PyTree:
         """The constraint's state. Raise `ValueError` for a critic that it cannot hold."""
         return None

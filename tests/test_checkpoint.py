@@ -54,6 +54,7 @@ runpy.run_path({__file__!r})["fit"](checkpoint={str(tmp_path / "run")!r})
 
 
 def test_ctrl_c_keeps_the_work(tmp_path):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
     with pytest.warns(UserWarning, match="Interrupted after 100"):
         partial = fit(checkpoint=tmp_path, callback=lambda _: signal.raise_signal(signal.SIGINT))
     assert (partial.status, partial.steps) == ("interrupted", 100)

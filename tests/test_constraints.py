@@ -132,6 +132,15 @@ def test_a_loop_of_ones_own_carries_the_state():
     assert found.bound == pytest.approx(1, abs=1e-4)
 
 
+def test_orthonormal_holds_for_any_weights_and_refuses_what_it_cannot_prove():
+    objective = dc.Objective(dc.IPM(), (dc.Orthonormal(),))
+    for size in (1e-3, 1, 1e3):
+        critic = jax.tree.map(lambda w, s=size: s * w if eqx.is_array(w) else w, mlp())
+        assert 0.9 < dc.audit(objective.constrained(critic, P), P, Q).bound < 1 + 1e-5
+    with pytest.raises(ValueError, match="cannot prove"):
+        objective.init(eqx.nn.MLP(2, 1, 8, 1, jax.nn.gelu, key=KEY), P)
+
+
 def test_audit_claims_no_bound_for_unknown_code():
     found = dc.audit(lambda x: (x**2).sum(), [[3.0, 4.0], [0, 0]], [[0.0, 0.0], [1, 0]])
     assert found == dc.Audit(pytest.approx(10), None)
@@ -175,6 +184,7 @@ CONSTRAINTS = (
     dc.DomainActivation(jnp.tanh),
     dc.WeightClipping(0.5),
     dc.GradientPenalty(0.1),
+    dc.Orthonormal(),
     dc.SpectralNorm(),
 )
 

@@ -74,16 +74,19 @@ def _cross_fit(
     objective: Objective, critic: Critic | None, x: Sample, y: Sample, key: PRNGKeyArray
 ) -> Estimate:
     split_key, *keys = jax.random.split(key, 4)
-    thirds, folds = split(x, y, (1 / 3,) * 3, split_key), []
+    thirds, folds, bounds = split(x, y, (1 / 3,) * 3, split_key), [], []
     for first, key in enumerate(keys):
         # In a cycle, no two thirds train each other's critics, so the scores barely correlate.
         training, stopping, scoring = (thirds[(first + each) % 3] for each in range(3))
         judge = train_judge(objective, critic, training, stopping, key)
+        bounds.append(judge.slope_bound)
         overfit, _ = _score(judge, training, SOME_ROWS, key)
         folds.append((*_score(judge, scoring, None, key), overfit, judge.steps))
     value, variance, overfit, steps = np.mean(folds, axis=0).tolist()
-    kind, unit = objective.discrepancy.kind, objective.discrepancy.unit
+    kind, unit = objective.kind, objective.discrepancy.unit
     diagnostics = {"training_score": overfit, "steps": round(steps)}
+    if objective.certified:
+        diagnostics["slope_bound"] = max(bounds)
     return Estimate(value, normal_interval(value, (variance / 3) ** 0.5), kind, unit, diagnostics)
 
 

@@ -12,7 +12,9 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray, Scalar, Shaped
 
 from .._batch import Batch, padded
 from .._constraints.penalty import between
+from .._lipschitz import slope_bound
 from .._modules import slopes, trace_floats
+from .._networks.defaults import simple_critics
 from .._networks.images import is_image
 from .._objective import Objective
 from .._protocols import Critic
@@ -40,6 +42,7 @@ class Judge:
     scaling: Scaling
     critic: Any = None
     steps: int = 0
+    slope_bound: float = np.inf  # proven
     cap: float = np.inf  # on the size of its scores
     length: float = 1.0  # from its scores to the data's units, where they are lengths
 
@@ -71,46 +74,59 @@ class Judge:
 def train_judge(
     objective: Objective, critic: Critic | None, training: Pair, stopping: Pair, key: PRNGKeyArray
 ) -> Judge:
-    """Train until the loss on `stopping` stalls, then from the best point at lower rates."""
+    """Train the caller's critic, or else each default one, and keep the best on `stopping`."""
     critic_key, key = jax.random.split(key)
-    blueprint = blueprint_for(objective, training[0].sample.values.shape[1:])
-    critic = critic_for(objective, critic, blueprint, critic_key)
-    assert critic is not None
     judge = Judge(trace_floats(objective), _scaling(objective, training))
+    blueprint = blueprint_for(objective, judge.scaling.centre.shape)
+    candidates = [critic_for(objective, critic, blueprint, critic_key)]
+    if critic is None and objective.certified and objective.discrepancy.measures_length:
+        candidates += simple_critics(
+            *(judge.inputs(part.first(8 * SOME_ROWS).values) for part in training)
+        )
     size = judge.rows_a_call * (1 if objective.discrepancy.reads_features else 2)
     samples = [part.first(size) for part in stopping]
     p, q = (padded(judge.inputs(each.values), each.mass, size) for each in samples)
-    a_call = 1 if may_convolve(critic, blueprint.example) else _STEPS_A_CHECK
-    streams = [
-        _batches(judge, part, a_call, host_rng(key, side)) for side, part in enumerate(training)
-    ]
-    batches = enumerate(zip(*streams, strict=True))
-
-    best = eqx.filter_jit(start_critic)(judge.objective, _adam(_RATES[0]), critic, p, key)
-    least, checks = np.inf, 0
-    for stage, rate in enumerate(_RATES):
-        state, stalled, optimiser = best, 0, _adam(rate)
-        patience, last = 4 if stage else 8, checks + _MOST_CHECKS // (1 + 3 * stage)
-        while stalled < patience + (0 if stage else checks // 4) and checks < last:
-            for number, sides in islice(batches, _STEPS_A_CHECK // a_call):
-                state = _learn(
-                    judge.objective, optimiser, state, sides, key, jax.device_put(number)
-                )
-            loss, checks = float(_loss(judge.objective, state, p, q, key)), checks + 1
-            stalled = 0 if loss < least - 1e-3 * abs(loss) else stalled + 1
-            if loss < least:
-                best, least = state, loss
+    trained = [_train(judge, each, training, p, q, key) for each in candidates]
+    least, best, steps = min(trained, key=lambda each: each[0])
     if not np.isfinite(least):
         raise FloatingPointError("The critic's loss is NaN or infinite from the first steps on.")
     critic, slope = _finish(judge.objective, best, p, q, key)
-    judge = replace(judge, critic=critic, steps=checks * _STEPS_A_CHECK)
+    judge = replace(judge, critic=critic, steps=steps)
+    if objective.certified:
+        slope = slope_bound(critic, p)
+        if slope is None:
+            raise ValueError("The critic's slope cannot be verified. Use an MLP or a Sequential.")
+        judge = replace(judge, slope_bound=slope)
     if objective.discrepancy.measures_length:
-        # No constraint here holds the slope at exactly one, so divide by the slope seen.
-        return replace(judge, length=float(judge.scaling.spread.flat[0] / slope))
+        # No constraint holds the slope at exactly one, so divide by the one proven or seen.
+        return replace(judge, length=float(judge.scaling.spread.flat[0] / (slope or 1)))
     if objective.discrepancy.reads_features:
         return judge
     x, y = (judge.outputs(part, SOME_ROWS) for part in stopping)
     return replace(judge, cap=best_cap(judge.objective.discrepancy, x, y, key))
+
+
+def _train(
+    judge: Judge, critic: Any, training: Pair, p: Batch, q: Batch, key: PRNGKeyArray
+) -> tuple[float, CriticState, int]:
+    """Go on until the loss on p and q stalls, then again from the best point at lower rates."""
+    objective = judge.objective
+    a_call = 1 if may_convolve(critic, p.values.shape[1:]) else _STEPS_A_CHECK
+    streams = [_batches(judge, part, a_call, host_rng(key, n)) for n, part in enumerate(training)]
+    batches = enumerate(zip(*streams, strict=True))
+    best = eqx.filter_jit(start_critic)(objective, _adam(_RATES[0]), critic, p, key)
+    least, checks = float(_loss(objective, best, p, q, key)), 0
+    for stage, rate in enumerate(_RATES):
+        state, stalled, optimiser = best, 0, _adam(rate)
+        last = checks + _MOST_CHECKS // (1 + 3 * stage)
+        while stalled < (4 if stage else 8 + checks // 4) and checks < last:
+            for number, sides in islice(batches, _STEPS_A_CHECK // a_call):
+                state = _learn(objective, optimiser, state, sides, key, jax.device_put(number))
+            loss, checks = float(_loss(objective, state, p, q, key)), checks + 1
+            stalled = 0 if loss < least - 1e-3 * abs(loss) else stalled + 1
+            if loss < least:
+                best, least = state, loss
+    return least, best, checks * _STEPS_A_CHECK
 
 
 def _batches(judge: Judge, part: Part, count: int, rng: np.random.Generator) -> Iterator[Batch]:

@@ -9,7 +9,7 @@ from .._protocols import Critic
 
 def blueprint_for(objective: Objective, example: tuple[int, ...], classes: int = 0) -> Blueprint:
     outputs = objective.recipe.features if objective.discrepancy.reads_features else 1
-    return Blueprint(example, classes, objective.recipe.width, outputs)
+    return Blueprint(example, classes, objective.recipe.width, outputs, objective.certified)
 
 
 def critic_for(

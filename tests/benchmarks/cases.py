@@ -111,6 +111,67 @@ def ceiling(width, batch, steps):
     return call
 
 
+def our_loss(name, settings, rows, columns, gradient=False):
+    import jax
+
+    import discrepancy_core as dc
+
+    (x, y), method = jax.device_put(pair(rows, columns, 0.5)), dc.method(name, **settings)
+    call = jax.jit(
+        jax.value_and_grad(method.value) if gradient else lambda *xy: (method.value(*xy),)
+    )
+    return lambda: f"{float(jax.block_until_ready(call(x, y))[0]):.4f}"
+
+
+def pot_sinkhorn(rows, columns, epsilon, tolerance=1e-4):
+    import ot
+
+    (x, y), mass = pair(rows, columns, 0.5), ot.unif(rows)
+
+    def solve(a, b):
+        # POT stops on the Euclidean norm of the error, ours on its sum.
+        costs, stop = ot.dist(a, b), tolerance / rows**0.5
+        _, log = ot.sinkhorn(mass, mass, costs, epsilon, numItermax=10**5, stopThr=stop, log=True)
+        return epsilon * mass @ np.log(log["u"] * log["v"] / mass**2)
+
+    return lambda: f"{solve(x, y) - solve(x, x) / 2 - solve(y, y) / 2:.4f}"
+
+
+def ott_gradient(rows, columns, epsilon):
+    import jax
+    from ott.geometry.pointcloud import PointCloud
+    from ott.tools.sinkhorn_divergence import sinkhorn_divergence
+
+    def value(x, y):
+        return sinkhorn_divergence(
+            PointCloud, x, y, epsilon=epsilon, solve_kwargs={"threshold": 1e-4}
+        )[0]
+
+    (x, y), call = jax.device_put(pair(rows, columns, 0.5)), jax.jit(jax.value_and_grad(value))
+    return lambda: f"{float(jax.block_until_ready(call(x, y))[0]):.4f}"
+
+
+def pot_sliced(rows, columns):
+    import ot
+
+    x, y = pair(rows, columns, 0.5)
+    return lambda: f"{ot.sliced_wasserstein_distance(x, y, n_projections=100, p=2, seed=0):.4f}"
+
+
+def pot_exact(rows, columns):
+    import ot
+
+    x, y = pair(rows, columns, 0.5)
+    return lambda: f"{ot.emd2([], [], ot.dist(x, y, 'euclidean'), numItermax=10**9):.4f}"
+
+
+def our_estimate(name, rows, columns):
+    import discrepancy_core as dc
+
+    x, y = pair(rows, columns, 0.5)
+    return lambda: f"{dc.estimate(x, y, name).value:.4f}"
+
+
 CASES = {}
 for size in ((700, 8), (700, 100), (2100, 32), (5000, 8), (5000, 100)):
     CASES["energy {} × {}".format(*size)] = {
@@ -138,3 +199,24 @@ for size in ((64, 128, 2000), (160, 192, 500), (512, 256, 100)):
         "PyTorch": partial(torch_fit, *size),
         "matrix products alone": partial(ceiling, *size),
     }
+for columns, epsilon in ((2, 0.1), (16, 1.0)):
+    ours = partial(our_loss, "sinkhorn", {"epsilon": epsilon}, 3000, columns)
+    CASES[f"sinkhorn 3000 × {columns}, ε = {epsilon}"] = {
+        "ours": ours,
+        "POT": partial(pot_sinkhorn, 3000, columns, epsilon),
+    }
+CASES["sinkhorn gradient 3000 × 16"] = {
+    "ours": partial(ours, gradient=True),
+    "ott-jax": partial(ott_gradient, 3000, 16, 1.0),
+}
+CASES["sinkhorn 50000 × 8"] = {"ours": partial(our_loss, "sinkhorn", {}, 50_000, 8)}
+sliced = partial(our_loss, "sliced-wasserstein", {"p": 2, "projections": 100}, 60_000, 24)
+CASES["sliced 60000 × 24"] = {
+    "ours": sliced,
+    "POT": partial(pot_sliced, 60_000, 24),
+    "ours, with the gradient": partial(sliced, gradient=True),
+}
+CASES["exact 2000 × 8"] = {
+    "ours": partial(our_estimate, "wasserstein", 2000, 8),
+    "POT": partial(pot_exact, 2000, 8),
+}

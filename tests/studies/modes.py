@@ -58,5 +58,5 @@ if __name__ == "__main__":
     axes = next(panels)
     axes.scatter(*samples[:, :2].T, s=1)
     axes.scatter(*held_out[:, :2].T, s=4, color="black")
-    axes.set(title="penguins' bills (black: held out)", xticks=[], yticks=[])
+    axes.set(title="penguins; held out in black", xticks=[], yticks=[])
     figure.savefig(ROOT / "docs/modes.png", dpi=90)

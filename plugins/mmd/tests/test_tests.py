@@ -51,7 +51,7 @@ def test_the_linear_kernels_effect_size_is_cohens_d():
     rng = np.random.default_rng(0)
     x, y = rng.normal(0, 7, 3000), rng.normal(3.5, 7, 2000)
     assert dc.two_sample_test(x, y, mmd.mmd(kernel=mmd.Linear())).effect_size == pytest.approx(
-        stats.ttest_ind(x, y).statistic * (1 / 3000 + 1 / 2000) ** 0.5, rel=0.01
+        stats.ttest_ind(y, x).statistic * (1 / 3000 + 1 / 2000) ** 0.5, rel=0.01
     )
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 import discrepancy_core as dc
 
@@ -19,3 +20,17 @@ def test_a_shift_is_measured_in_the_units_of_the_data(name):
     # A clipped critic is known to reach only about a third of W1.
     assert (0.2 if name == "wgan" else 0.85) <= found.value / 50 <= 1.15
     assert (found.kind, found.unit) == ("estimate", "data units")
+
+
+@pytest.mark.parametrize("change", ["shift", "scale", "fold"])
+def test_the_certified_bound_is_nearly_tight(change):
+    x, z = np.random.default_rng(0).normal(size=(2, 6000, 8))
+    y, truth = {
+        "shift": (z + 8**-0.5, 1),
+        "scale": (1.5 * z, 0.5 * stats.chi(8).mean()),
+        "fold": (z + np.sign(z) * np.eye(8)[0], 1),
+    }[change]
+    found = dc.estimate(1e3 * x, 1e3 * y, "wgan-certified")
+    assert 0.9 <= found.value / (1e3 * truth) <= 1.05
+    assert found.interval[0] <= 1e3 * truth and found.kind == "lower-bound"
+    assert found.diagnostics["slope_bound"] == pytest.approx(1, abs=1e-4)

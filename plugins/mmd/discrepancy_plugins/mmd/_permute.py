@@ -47,8 +47,13 @@ def permute(
     permutations: int,
     key: PRNGKeyArray,
 ) -> Permuted:
-    tiles, blocks = cut(rows, tile_size(len(rows))), []
+    # With x's rows all first, the observed labelling alone would add up large partial sums.
+    order = dc.host_rng(key, 8).permutation(len(rows))
+    tiles, blocks = cut(rows[order], tile_size(len(rows))), []
     for labels in dc.Units.of(x, y).row_labellings(permutations, key):
+        # Uniform labellings of single rows are as uniform in any order.
+        moved = slice(1 if x.groups is None else None)
+        labels[moved] = labels[moved][:, order]
         sizes = np.array([[len(x)]]) if x.groups is None else labels.sum(axis=1, keepdims=True)
         blocks.append(_block(kernels, tiles, labels, sizes.astype(np.float64)))
     return replace(blocks[0], values=np.concatenate([each.values for each in blocks]))

@@ -1,6 +1,6 @@
-"""Wasserstein GANs: the difference of means, with three ways to limit the critic's slope.
+"""Wasserstein GANs: the difference of means, with four ways to limit the critic's slope.
 
-None of the three guarantees a slope of one, so their estimates of W1 are not bounds.
+Only `wgan_certified` guarantees a slope of one, so only its estimate is a bound on W1.
 """
 
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from jaxtyping import ScalarLike
 
 import discrepancy_core as dc
 
-__all__ = ["wgan", "wgan_gp", "wgan_sn"]
+__all__ = ["wgan", "wgan_certified", "wgan_gp", "wgan_sn"]
 
 # The distance itself sees geometry, so it needs no blurring.
 _RECIPE = dc.Recipe(critic_steps=5, noise=None)
@@ -38,6 +38,11 @@ def wgan_sn() -> dc.Objective:
     return dc.Objective(dc.IPM(), (dc.SpectralNorm(),), recipe=_RECIPE)
 
 
+def wgan_certified() -> dc.Objective:
+    """A critic that is 1-Lipschitz by construction; its value is a lower bound on W1."""
+    return dc.Objective(dc.IPM(), (dc.Orthonormal(),), recipe=_RECIPE)
+
+
 @dc.hookimpl
 def discrepancy_methods() -> Mapping[str, dc.Factory]:
-    return {"wgan": wgan, "wgan-gp": wgan_gp, "wgan-sn": wgan_sn}
+    return {"wgan": wgan, "wgan-gp": wgan_gp, "wgan-sn": wgan_sn, "wgan-certified": wgan_certified}

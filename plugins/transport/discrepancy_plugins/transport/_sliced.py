@@ -1,0 +1,58 @@
+"""The sliced Wasserstein distance."""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray, Scalar
+
+import discrepancy_core as dc
+
+from ._base import Transport, check_power, on_unit_scale, root
+from ._line import line_costs
+
+_VALUES_AT_ONCE = 1 << 21
+
+
+class SlicedWasserstein(Transport):
+    """The p-th root of the mean of W_p^p along random directions."""
+
+    p: float = eqx.field(default=1, static=True)
+    projections: int = eqx.field(default=128, static=True)
+
+    def __check_init__(self) -> None:
+        check_power(self.p)
+        dc.whole("projections", self.projections)
+
+    @property
+    def unit(self) -> str:
+        return "data units"
+
+    def bias_rate(self, columns: int) -> float:
+        return 1 / 2
+
+    @eqx.filter_jit
+    def value(self, p: dc.Batch, q: dc.Batch, *, key: PRNGKeyArray) -> Scalar:
+        p, q, unit = on_unit_scale(p, q)
+        x, y, columns = p.values, q.values, p.values.shape[1]
+        count = self.projections if columns > 1 else 1
+
+        def costs(directions: Float[Array, "lines columns"]) -> Float[Array, " lines"]:
+            along = (jnp.matmul(directions, each.T, precision="highest") for each in (x, y))
+            return line_costs(next(along), next(along), p, q, self.p)
+
+        rounds = -(-count * (len(p) + len(q)) // _VALUES_AT_ONCE)
+        lines = -(-count // rounds)
+        directions = _directions(rounds * lines, columns, key).astype(x.dtype)
+        if rounds == 1:
+            return unit * root(costs(directions).mean(), self.p)
+        found = jax.lax.map(jax.checkpoint(costs), directions.reshape(rounds, lines, columns))  # pyright: ignore[reportPrivateImportUsage]
+        return unit * root(found.ravel()[:count].mean(), self.p)
+
+
+def _directions(count: int, columns: int, key: PRNGKeyArray) -> Float[Array, "count columns"]:
+    """Each is uniform on the sphere. Sets at right angles give a steadier mean."""
+    size = min(count, columns)
+    frames, _ = jnp.linalg.qr(
+        jax.random.normal(key, (-(-count // size), columns, size), jnp.float32)
+    )
+    return frames.mT.reshape(-1, columns)[:count]
