@@ -7,6 +7,7 @@ from typing import Any
 
 import equinox as eqx
 import jax
+import numpy as np
 from tqdm import tqdm
 
 from .._batch import Batch
@@ -47,7 +48,8 @@ def drive(
             if step > before and (step % report_every == 0 or step == steps):
                 if (held_out := run.measure()) is not None:
                     bar.set_postfix(held_out=held_out, refresh=False)
-                if callback is not None and callback(snapshot("running")) in (True,):
+                # Not just any true value: a callback may end in a call that returns one.
+                if callback is not None and callback(snapshot("running")) in (True, np.True_):
                     status = "stopped"
             if store and step > before and step % checkpoint_every == 0:
                 store.save(saved := run.position)

@@ -83,7 +83,8 @@ def train_judge(
         candidates += simple_critics(
             *(judge.inputs(part.first(8 * SOME_ROWS).values) for part in training)
         )
-    size = judge.rows_a_call * (1 if objective.discrepancy.reads_features else 2)
+    # Features cost a kernel entry for each pair of rows.
+    size = 256 if objective.discrepancy.reads_features else 2 * judge.rows_a_call
     samples = [part.first(size) for part in stopping]
     p, q = (padded(judge.inputs(each.values), each.mass, size) for each in samples)
     trained = [_train(judge, each, training, p, q, key) for each in candidates]

@@ -123,6 +123,12 @@ def test_the_interval_covers():
     assert 0.91 <= np.mean([low < truth < high for low, high in intervals]) <= 0.98
 
 
+def test_the_interval_covers_zero_for_equal_distributions():
+    rng = np.random.default_rng(2)
+    intervals = [dc.estimate(*rng.normal(size=(2, 100, 2)), "energy").interval for _ in range(300)]
+    assert np.mean([low < 0 < high for low, high in intervals]) >= 0.94
+
+
 def test_witness_and_kid():
     points, oracle = RNG.normal(size=(600, 3)), gaussian(MEDIAN)
     expected = oracle(points, X).mean(axis=1) - oracle(points, Y).mean(axis=1)

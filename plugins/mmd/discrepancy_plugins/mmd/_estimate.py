@@ -16,13 +16,14 @@ def value_and_variance(
     y_mass: Float[np.ndarray, " m"],
     biased: bool,
 ) -> tuple[float, float]:
-    """The variance is the jackknife's, which errs on the wide side where the samples agree."""
+    """The variance is the jackknife's, but no less than that of two samples from one source."""
     n, size = len(x_mass), tile_size(len(rows))
     masses = np.zeros((len(rows), 2))
     masses[:n, 0], masses[n:, 1] = x_mass, y_mass
     tiles, tile_masses = cut(rows, size), cut(masses, size)
     means, diagonal = np.zeros((len(tiles), size, 2)), np.zeros((len(tiles), size))
-    for i, j, (left, right, own) in upper_triangle(
+    squares, scatter = np.zeros(2), 0.0
+    for i, j, (left, right, own, squared) in upper_triangle(
         len(rows),
         size,
         lambda i, j, at: _weighted_sums(
@@ -32,6 +33,7 @@ def value_and_variance(
         means[i] += left
         means[j] += right
         diagonal[i] += own * (i == j)
+        squares += 2 * squared
     means, diagonal, value, variance = means.reshape(-1, 2), diagonal.ravel(), 0.0, 0.0
     for side, (place, mass) in enumerate(((slice(n), x_mass), (slice(n, len(rows)), y_mass))):
         within, across = means[place, side], means[place, 1 - side]
@@ -40,9 +42,15 @@ def value_and_variance(
             value += np.sum(mass * (within + mass * diagonal[place] - across))
         else:
             value += np.sum(mass * (within / distinct - across))
-        witness = within / (1 - mass) - across
+        average = within / (1 - mass)
+        witness = average - across
         variance += 4 * np.sum((mass * (witness - np.sum(mass * witness))) ** 2) / distinct
-    return float(value), float(variance)
+        # The kernel's mean square once centred, which sets the noise where nothing differs.
+        centred = (
+            squares[side] / distinct - 2 * np.sum(mass * average**2) + np.sum(mass * average) ** 2
+        )
+        scatter += np.sum(mass**2) * max(centred, 0) ** 0.5
+    return float(value), float(max(variance, 2 * scatter**2))
 
 
 @jax.jit
@@ -53,7 +61,12 @@ def _weighted_sums(
     a_mass: Float[Array, "size 2"],
     b_mass: Float[Array, "size 2"],
     where: Int[Array, " 3"],
-) -> tuple[Float[Array, "size 2"], Float[Array, "size 2"], Float[Array, " size"]]:
+) -> tuple[Float[Array, "..."], ...]:
     full = kernel(a, b)
     gram = jnp.where(above_diagonal(where, len(a)), full, 0)
-    return gram @ b_mass, (a_mass.T @ gram).T, jnp.diagonal(full)
+    return (
+        gram @ b_mass,
+        (a_mass.T @ gram).T,
+        jnp.diagonal(full),
+        (gram**2 @ b_mass * a_mass).sum(axis=0),
+    )

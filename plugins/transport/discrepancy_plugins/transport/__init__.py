@@ -1,6 +1,7 @@
 """Wasserstein distances: exact, sliced and entropic."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import jax
@@ -28,7 +29,7 @@ __all__ = [
     "wasserstein",
 ]
 
-_RECIPE = dc.Recipe(generator_rate=3e-3, betas=(0.9, 0.99), noise=None)
+_RECIPE = dc.Recipe(generator_rate=1e-2, betas=(0.9, 0.99), noise=None)
 
 
 class SinkhornObjective(dc.Objective):
@@ -61,7 +62,9 @@ def sinkhorn(
     max_iterations: int = 10_000,
 ) -> SinkhornObjective:
     """Debiased entropic transport, a smooth stand-in for the square of W_2."""
-    return SinkhornObjective(Sinkhorn(epsilon, cost, tolerance, max_iterations), recipe=_RECIPE)
+    # A squared cost pulls samples between modes that a small batch fills unevenly.
+    recipe = replace(_RECIPE, batch_size=512)
+    return SinkhornObjective(Sinkhorn(epsilon, cost, tolerance, max_iterations), recipe=recipe)
 
 
 def plan(x: Any, y: Any, method: Any = "wasserstein", *, weights: Any = None) -> Plan:
