@@ -191,7 +191,7 @@ for rows in (100_000, 1_000_000):
         "ours": partial(our_test, "mmd-adaptive", 999, rows, 32, 0.02)
     }
 CASES["power, 20 tests of 65536 × 32"] = {"ours": partial(power, "ours")} | {
-    f"CTT, g = {g}": partial(power, g) for g in (0, 2)
+    f"CTT, g = {g}": partial(power, g) for g in (1, 2)
 }
 for size in ((64, 128, 2000), (160, 192, 500), (512, 256, 100)):
     CASES["fit width {}, batch {}, {} steps".format(*size)] = {

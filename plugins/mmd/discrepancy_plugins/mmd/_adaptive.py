@@ -17,7 +17,7 @@ from ._statistics import Statistic, Whitener, statistics
 from ._summaries import summarise
 
 MOST_COLUMNS = 20_000
-_MOST_UNITS = 4096
+_MOST_UNITS = 2048
 
 
 @dataclass(frozen=True)

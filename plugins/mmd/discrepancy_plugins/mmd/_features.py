@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
+from numpy.polynomial.chebyshev import cheb2poly
 
 import discrepancy_core as dc
 
@@ -22,7 +23,7 @@ _TAIL = 3.0
 class Features(NamedTuple):
     """Four views of a row, for four kinds of change."""
 
-    columns: Float[Array, "rows columns orders"]  # each column's own distribution
+    columns: Float[Array, "rows orders columns"]  # each column's own distribution
     linear: Float[Array, "rows directions"]  # means, against the columns' correlations
     pairs: Float[Array, "rows pairs"]  # correlations
     local: Float[Array, "rows bandwidths landmarks"]  # anything else, at several scales
@@ -75,22 +76,25 @@ class FeatureMap(eqx.Module):
         local = jnp.exp(-squares[:, None, :] / (2 * self.bandwidths[:, None] ** 2))
         return Features(self._columns(rows, tamed), directions, pairs, local)
 
-    def _columns(self, rows: Rows, tamed: Rows) -> Float[Array, "rows columns orders"]:
+    def _columns(self, rows: Rows, tamed: Rows) -> Float[Array, "rows orders columns"]:
         """The value, its square, and cosines of its rank: Neyman's smooth test."""
-        terms, width = [tamed, tamed**2], rows.shape[1]
+        terms, width = [tamed[:, None], tamed[:, None] ** 2], rows.shape[1]
         cosines = 8 if width <= 64 else 2 if width <= 1024 else 0
-        if cosines:
-            gaps = jnp.diff(self.knots, axis=0)
-            # Across tied knots a step, with half of it at the tie.
-            ramps = [
-                jnp.clip(0.5 + (rows - (low + gap / 2)) / jnp.maximum(gap, 1e-12), 0, 1)
-                for low, gap in zip(self.knots, gaps, strict=False)
-            ]
-            waves = [jnp.ones_like(rows), jnp.cos(jnp.pi * sum(ramps) / _KNOTS)]
-            while len(waves) <= cosines:
-                waves.append(2 * waves[1] * waves[-1] - waves[-2])
-            terms += waves[1:]
-        return jnp.stack(terms, axis=-1)
+        gaps = jnp.diff(self.knots, axis=0)
+        # Across tied knots a step, with half of it at the tie.
+        ramps = [
+            jnp.clip(0.5 + (rows - middle) * steepness, 0, 1)
+            for middle, steepness in zip(
+                self.knots[:-1] + gaps / 2, 1 / jnp.maximum(gaps, 1e-12), strict=True
+            )
+        ]
+        first = jnp.cos(jnp.pi * jnp.asarray(sum(ramps)) / _KNOTS)[:, None]
+        # cos kθ is Chebyshev's polynomial of cos θ, which costs far less than a cosine.
+        table = [np.pad(cheb2poly(np.eye(k + 1)[k]), (0, cosines - k)) for k in range(cosines + 1)]
+        waves = jnp.zeros_like(first)
+        for coefficients in np.array(table, np.float32)[1:].T[::-1]:
+            waves = waves * first + coefficients[None, :, None]
+        return jnp.concatenate([*terms, waves], axis=1)
 
 
 def _sketched(rows: Rows, sketch: Float[Array, "columns directions"] | None) -> Rows:

@@ -113,7 +113,7 @@ def _forms(
         product = jnp.matmul(left, narrow, precision="highest")
         form = norm * (product * (b_flags - share)).sum(axis=1)
         trace = jnp.where(where[0] + jnp.arange(len(a)) < where[2], jnp.diagonal(full), 0).sum()
-        return form, gram.sum(1, jnp.float64), gram.sum(0, jnp.float64), norm, trace
+        return form, gram.sum(axis=1), gram.sum(axis=0), norm, trace
 
     return kernels.each(a, b, use)
 

@@ -46,7 +46,7 @@ def _factor(examples: Features, real: Float[Array, " rows"]) -> tuple:
         return values @ values.mT
 
     # In order, each term less what the earlier ones explain; the ridge drops repeats.
-    within = covariance(centred.columns)
+    within = covariance(centred.columns.mT)
     ridge = 1e-3 * jnp.diagonal(within, axis1=1, axis2=2) + 1e-8
     identity = jnp.broadcast_to(jnp.eye(within.shape[1], dtype=within.dtype), within.shape)
     lower = jnp.linalg.cholesky(within + ridge[:, None, :] * identity)
@@ -80,7 +80,7 @@ def statistics(
         sums,
         whitener.mean,
     )
-    columns = jnp.einsum("cij,bcj->bci", whitener.columns, gaps.columns)
+    columns = jnp.einsum("cij,bjc->bci", whitener.columns, gaps.columns)
     pairs = (gaps.pairs * whitener.pairs) ** 2
     linear = _Spectrum(gaps.linear, *whitener.linear)
     # From the finest bandwidth to the widest.

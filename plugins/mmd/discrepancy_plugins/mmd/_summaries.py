@@ -11,7 +11,7 @@ import discrepancy_core as dc
 
 from ._features import FeatureMap, Features, Rows
 
-_EXAMPLES, _VALUES_A_PIECE = 4096, 1 << 21
+_EXAMPLES, _VALUES_A_PIECE = 2048, 1 << 21
 
 
 def summarise(

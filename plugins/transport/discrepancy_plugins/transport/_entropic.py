@@ -67,18 +67,14 @@ class Problem(NamedTuple):
         return _dot(self.a, self.row_potential(g, epsilon)) + _dot(self.b, g)
 
     def sweeper(self, kernel_of: Callable[[Array], Array]) -> Callable[..., Any]:
-        """A scan over the kernel's blocks, which are kept if they fit and otherwise recomputed."""
+        """A scan over the kernel: kept whole if it fits, and otherwise recomputed in blocks."""
         x, a = self.blocks()
-        stored = len(self.x) * len(self.y) <= _STORED_ENTRIES
-        held = jax.lax.map(kernel_of, x) if stored else x
-
-        def sweep(step: Callable[[Any, Array, Array], tuple[Any, Any]], start: Any) -> Any:
-            def body(carry: Any, block: tuple[Array, Array]) -> tuple[Any, Any]:
-                return step(carry, block[0] if stored else kernel_of(block[0]), block[1])
-
-            return jax.lax.scan(body, start, (held, a))
-
-        return sweep
+        if len(self.x) * len(self.y) <= _STORED_ENTRIES:
+            kernel = jax.lax.map(kernel_of, x).reshape(a.size, -1)
+            return lambda step, start: step(start, kernel, a.ravel())
+        return lambda step, start: jax.lax.scan(
+            lambda carry, block: step(carry, kernel_of(block[0]), block[1]), start, (x, a)
+        )
 
 
 def _dot(a: Array, b: Array) -> Array:
