@@ -214,7 +214,13 @@ class Objective(eqx.Module):
 
 def _without_offset(p: Rows, q: Rows) -> tuple[Rows, Rows]:
     """Float64 rows with a large offset would lose their differences in float32."""
-    if isinstance(p, np.ndarray) and isinstance(q, np.ndarray) and p.shape[1:] == q.shape[1:]:
+    p, q = (np.asarray(each) if isinstance(each, list) else each for each in (p, q))
+    if (
+        isinstance(p, np.ndarray)
+        and isinstance(q, np.ndarray)
+        and len(p)
+        and p.shape[1:] == q.shape[1:]
+    ):
         centre = np.median(p[:64].astype(np.float64), axis=0)
         return p - centre, q - centre
     return p, q

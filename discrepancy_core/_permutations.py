@@ -13,7 +13,7 @@ from ._samples import Sample
 Labels = Bool[np.ndarray, "labellings units"]
 Indices = Int[np.ndarray, " count"]
 
-_BLOCK = 2048
+_BLOCK, _BLOCK_BYTES = 2048, 1 << 28
 _KEYS_AT_ONCE = 1 << 18
 _FEWEST_BINS = 128
 
@@ -78,8 +78,8 @@ class Units:
     def labellings(self, permutations: int, key: PRNGKeyArray) -> Iterator[Labels]:
         """Blocks of up to 2,048 labellings, true for units called x. The first is the observed."""
         rng, single = host_rng(key), self.in_x + self.in_y
-        total = permutations + 1
-        block = -(-total // -(-total // _BLOCK))  # even blocks share one compiled shape
+        total, most = permutations + 1, min(_BLOCK, max(1, _BLOCK_BYTES // len(self)))
+        block = -(-total // -(-total // most))  # even blocks share one compiled shape
         for start in range(0, total, block):
             count = min(block, total - start)
             labels = _subsets(rng, count, single, self.in_x)

@@ -32,6 +32,13 @@ class Source(abc.ABC):
     def draw(self, steps: range, batches: int) -> Drawn:
         """The rows of this many batches for each of these steps, end to end."""
 
+    def shares(self) -> dict[Any, float]:
+        """Each class with its share of the data."""
+        if self.codes is None:
+            return {}
+        totals = np.bincount(self.codes, self.sample.mass, len(self.classes))
+        return dict(zip(self.classes, totals.tolist(), strict=True))
+
     def contents(self) -> Iterator[Shaped[np.ndarray, "..."]]:
         """The arrays that tell this source from another."""
         yield from (piece for _, piece in pieces(self.sample.values))

@@ -83,11 +83,13 @@ def _cross_fit(
         overfit, _ = _score(judge, training, SOME_ROWS, key)
         folds.append((*_score(judge, scoring, None, key), overfit, judge.steps))
     value, variance, overfit, steps = np.mean(folds, axis=0).tolist()
-    kind, unit = objective.kind, objective.discrepancy.unit
+    # A distance between learned features is no longer in the data's units.
+    unit = "" if objective.discrepancy.reads_features else objective.discrepancy.unit
+    interval = normal_interval(value, (variance / 3) ** 0.5)
     diagnostics = {"training_score": overfit, "steps": round(steps)}
     if objective.certified:
         diagnostics["slope_bound"] = max(bounds)
-    return Estimate(value, normal_interval(value, (variance / 3) ** 0.5), kind, unit, diagnostics)
+    return Estimate(value, interval, objective.kind, unit, diagnostics)
 
 
 def _score(judge: Judge, pair: Pair, most: int | None, key: PRNGKeyArray) -> tuple[float, float]:

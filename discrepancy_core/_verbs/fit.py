@@ -130,13 +130,9 @@ def fit(
         run.position = store.resume(run.position)
 
     dtype = np.dtype(np.float32 if source.sample.values.dtype == np.float32 else np.float64)
-    shares = (
-        ()
-        if source.codes is None
-        else np.bincount(source.codes, source.sample.mass, len(source.classes)).tolist()
+    blank = Fit(
+        None, None, History(), "running", scaling, source.shares(), dtype, blueprint, tuple(own)
     )
-    classes = dict(zip(source.classes, shares, strict=True))
-    blank = Fit(None, None, History(), "running", scaling, classes, dtype, blueprint, tuple(own))
     snapshot = partial(model_of, blank, traced.objective, run)
     quiet = None if progress is None else not progress
     with tqdm(total=steps, initial=run.position.step, unit="step", disable=quiet) as bar:
