@@ -1,6 +1,7 @@
 """Rows on a device, as discrepancies and constraints see them."""
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Scalar
@@ -22,6 +23,12 @@ class Batch(eqx.Module):
         if self.weights is None:
             return jnp.full(len(self), 1 / len(self), self.values.dtype)
         return self.weights / self.weights.sum()
+
+    @property
+    def centre(self) -> Float[Array, "1 *example"]:
+        """A point amid the rows that an outlier does not move. It passes no gradient."""
+        some = jax.lax.stop_gradient(self.values[:: -(-len(self) // 9)])
+        return jnp.sort(some, axis=0)[None, len(some) // 2]
 
     def mean(self, scores: Float[Array, " rows"]) -> Scalar:
         """The weighted mean of one score a row."""

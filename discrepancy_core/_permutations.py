@@ -15,7 +15,7 @@ Indices = Int[np.ndarray, " count"]
 
 _BLOCK, _BLOCK_BYTES = 2048, 1 << 28
 _KEYS_AT_ONCE = 1 << 18
-_FEWEST_BINS = 128
+_FEWEST_BINS = 48
 
 
 @dataclass(frozen=True)

@@ -101,6 +101,12 @@ def test_losses_in_extreme_units(unit):
     assert mmd.mmd().value(x, y) == pytest.approx(direct(gaussian(MEDIAN), X, Y), rel=1e-3)
 
 
+def test_an_outlier_does_not_blur_the_loss():
+    x = np.r_[[[1e9, 0, 0]], X]
+    found = mmd.mmd(bandwidth=1.0).value(jnp.asarray(x), jnp.asarray(Y))
+    assert found == pytest.approx(direct(gaussian(1), x, Y), rel=1e-3)
+
+
 def test_gradient_agrees_with_finite_differences():
     step = np.zeros_like(Y)
     step[5, 1] = 1e-5

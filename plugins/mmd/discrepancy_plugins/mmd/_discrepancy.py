@@ -45,8 +45,7 @@ class MMD(dc.Discrepancy):
     @eqx.filter_jit
     def value(self, p: dc.Batch, q: dc.Batch, *, key: PRNGKeyArray) -> Scalar:
         if self.shift_invariant:
-            centre = jax.lax.stop_gradient(p.mass @ p.values)
-            p, q = p.holding(p.values - centre), q.holding(q.values - centre)
+            p, q = p.holding(p.values - p.centre), q.holding(q.values - p.centre)
         kernel = self.kernel.with_bandwidth(lambda: traced_median_distance(p, q))
         return dc.squared_mmd(kernel, p, q, biased=self.biased)
 

@@ -106,7 +106,8 @@ def statistics(
         "means": [Statistic(1.0, linear.distance(None))],
         "correlations": [Statistic(1.0, _few(pairs)), Statistic(0.4, pairs.mean(axis=1))],
         "local": [
-            Statistic(3.0, local[0].distance(24)),
+            Statistic(4.0, local[0].distance(24)),
+            Statistic(2.5, _few(local[0].spots(4))),
             Statistic(2.0, local[1].distance(24)),
             Statistic(5.0, local[1].distance(48)),
             Statistic(5.0, local[2].distance(48)),

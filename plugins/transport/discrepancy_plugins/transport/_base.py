@@ -85,8 +85,7 @@ def cost_matrix(
 
 def on_unit_scale(p: dc.Batch, q: dc.Batch) -> tuple[dc.Batch, dc.Batch, Scalar]:
     """Both batches moved and shrunk alike, so that no power of a distance overflows."""
-    centre = jax.lax.stop_gradient(p.values[p.mass.argmax()][None])
-    x, y = p.values - centre, q.values - centre
+    x, y = p.values - p.centre, q.values - p.centre
     unit = jax.lax.stop_gradient(jnp.maximum(jnp.abs(x).max(), jnp.abs(y).max()))
     unit = jnp.where(unit == 0, 1, unit)
     return p.holding(x / unit), q.holding(y / unit), unit

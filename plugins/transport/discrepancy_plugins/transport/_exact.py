@@ -1,5 +1,9 @@
 """The exact Wasserstein distance: by sorting on a line, and by POT's network simplex above."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -64,24 +68,28 @@ class Wasserstein(Transport):
                 f"side, not {n:,} by {m:,}. Use 'sinkhorn', 'sliced-wasserstein' or "
                 "'wgan-certified'."
             )
+        import ot  # late, because it imports every array library that is installed
+
         shapes = [Shape((n + m,), each) for each in (jnp.int32, jnp.int32, dtype)]
         shapes += [Shape((n,), dtype), Shape((m,), dtype)]
-        return on_host(_simplex, shapes, self._costs(p.values, q.values), p.mass, q.mass)
+        costs = self._costs(p.values, q.values)
+        return on_host(partial(_simplex, ot.emd), shapes, costs, p.mass, q.mass)
 
 
 def _simplex(
-    costs: Float[np.ndarray, "n m"], a: Float[np.ndarray, " n"], b: Float[np.ndarray, " m"]
+    emd: Callable[..., Any],
+    costs: Float[np.ndarray, "n m"],
+    a: Float[np.ndarray, " n"],
+    b: Float[np.ndarray, " m"],
 ) -> list[np.ndarray]:
     """The plan as n + m rows, columns and masses, then the potentials."""
-    import ot  # late, because it imports every array library that is installed
-
     n, m = costs.shape
     if not all(np.isfinite(each).all() for each in (costs, a, b)):
         return [np.zeros(n + m)] * 2 + [np.full(size, np.nan) for size in (n + m, n, m)]
     a, b = (each.astype(np.float64) / each.sum(dtype=np.float64) for each in (a, b))
     # The solver's tolerances are absolute.
     unit = float(np.abs(costs).max()) or 1.0
-    plan, log = ot.emd(a, b, np.divide(costs, unit, dtype=np.float64), numItermax=2**62, log=True)
+    plan, log = emd(a, b, np.divide(costs, unit, dtype=np.float64), numItermax=2**62, log=True)
     rows, columns = np.nonzero(plan)
     sparse = [np.pad(each, (0, n + m - len(rows))) for each in (rows, columns, plan[rows, columns])]
     return [*sparse, unit * log["u"], unit * log["v"]]
