@@ -40,3 +40,10 @@ def share_compiled_programs(tmp_path_factory):
     """Most of the suite's time is compilation, and many methods compile to the same programs."""
     jax.config.update("jax_compilation_cache_dir", str(tmp_path_factory.mktemp("compiled")))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def release_compiled_programs():
+    """Thousands of live programs would use up the memory mappings that Linux allows a process."""
+    yield
+    jax.clear_caches()

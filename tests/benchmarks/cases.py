@@ -3,7 +3,11 @@
 Imports are inside the sides, so that a process holds only what its side needs.
 """
 
+import subprocess
+import sys
+import tempfile
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -172,6 +176,20 @@ def our_estimate(name, rows, columns):
     return lambda: f"{dc.estimate(x, y, name).value:.4f}"
 
 
+def our_command(rows):
+    """`discrepancy compare` as a whole process, on eight numbers, a category and a date."""
+    import polars as pl
+
+    folder = tempfile.TemporaryDirectory()
+    for name, values in zip("ab", pair(rows, 10), strict=True):
+        pl.DataFrame(values.round(4)).with_columns(
+            "kind " + pl.nth(0).round().cast(pl.String).alias("kind"),
+            (20_000 + 99 * pl.nth(1)).cast(pl.Int32).cast(pl.Date).alias("day"),
+        ).drop(pl.nth(0, 1)).write_csv(Path(folder.name, name))
+    command = [Path(sys.executable).with_name("discrepancy"), "compare", "a", "b"]
+    return lambda: subprocess.check_output(command, cwd=folder.name, text=True).partition("\n")[0]
+
+
 CASES = {}
 for size in ((700, 8), (700, 100), (2100, 32), (5000, 8), (5000, 100)):
     CASES["energy {} × {}".format(*size)] = {
@@ -220,3 +238,7 @@ CASES["exact 2000 × 8"] = {
     "ours": partial(our_estimate, "wasserstein", 2000, 8),
     "POT": partial(pot_exact, 2000, 8),
 }
+for name in ("mmd", "kl", "wgan-certified"):
+    CASES[f"estimate {name} 10000 × 8"] = {"ours": partial(our_estimate, name, 10_000, 8)}
+for rows in (5000, 500_000):
+    CASES[f"command compare {rows} × 10"] = {"ours": partial(our_command, rows)}

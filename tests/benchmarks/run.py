@@ -18,7 +18,8 @@ def measure(name, side):
         start = time.perf_counter()
         note = call()
         times.append(time.perf_counter() - start)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    whose = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
+    peak = max(resource.getrusage(each).ru_maxrss for each in whose)
     return (
         times[0],
         statistics.median(times[1:]),
