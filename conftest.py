@@ -1,4 +1,5 @@
 import contextlib
+import os
 
 import jax
 import numpy as np
@@ -47,3 +48,11 @@ def release_compiled_programs():
     """Thousands of live programs would use up the memory mappings that Linux allows a process."""
     yield
     jax.clear_caches()
+
+
+def pytest_configure():
+    """Each worker gets cores of its own; XLA's threads would otherwise spin against each other."""
+    worker, count = (os.environ.get(f"PYTEST_XDIST_WORKER{each}") for each in ("", "_COUNT"))
+    if worker and hasattr(os, "sched_setaffinity"):
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) :: int(count)] or cores)
