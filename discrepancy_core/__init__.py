@@ -8,7 +8,7 @@ from ._constraints.clipping import WeightClipping
 from ._constraints.orthonormal import Orthonormal
 from ._constraints.penalty import GradientPenalty
 from ._constraints.spectral import SpectralNorm
-from ._distances import distances, squared_distances, squared_mmd
+from ._distances import distances, largest, pairwise, squared_distances, squared_mmd
 from ._divergences.base import AbstractFDivergence
 from ._divergences.derived import FDivergence
 from ._divergences.means import IPM, DonskerVaradhan
@@ -100,12 +100,14 @@ __all__ = [
     "fit",
     "hookimpl",
     "host_rng",
+    "largest",
     "load",
     "method",
     "methods",
     "normal_interval",
     "one_of",
     "p_value",
+    "pairwise",
     "positive",
     "read_pair",
     "read_values",

@@ -31,6 +31,25 @@ def distances(x: Float[Array, "n columns"], y: Float[Array, "m columns"]) -> Flo
     return jnp.where(squares == 0, 0, jnp.sqrt(jnp.where(squares == 0, 1, squares)))
 
 
+def pairwise(
+    function: Callable[[Float[Array, " columns"], Float[Array, " columns"]], Scalar],
+    x: Float[Array, "n columns"],
+    y: Float[Array, "m columns"],
+    name: str,
+) -> Float[Array, "n m"]:
+    """A user's function of two rows, on every pair. `name` is what an error calls it."""
+    matrix = jax.vmap(lambda a: jax.vmap(lambda b: function(a, b))(y))(x)
+    if matrix.ndim != 2:
+        raise ValueError(f"A {name} gives one number for two rows, not shape {matrix.shape[2:]}.")
+    return matrix
+
+
+def largest(*arrays: Float[Array, "..."]) -> Scalar:
+    """A unit in which all these values are at most one. It passes no gradient."""
+    size = jax.lax.stop_gradient(jnp.stack([jnp.abs(each).max() for each in arrays]).max())
+    return jnp.where(size == 0, 1, size)
+
+
 def squared_mmd(gram: Gram, p: Batch, q: Batch, *, biased: bool = False) -> Scalar:
     """MMD² between two weighted batches, in memory linear in their rows.
 

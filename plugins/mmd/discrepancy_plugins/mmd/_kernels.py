@@ -86,7 +86,7 @@ class Distance(Kernel):
     @dc.checked
     def __call__(self, x: Left, y: Right) -> Gram:
         # Squares of units like 1e25 would overflow float32.
-        unit = largest(y) if x.dtype != jnp.float64 else 1.0
+        unit = dc.largest(y) if x.dtype != jnp.float64 else 1.0
         return -unit * dc.distances(x / unit, y / unit)
 
     @property
@@ -150,13 +150,4 @@ class Custom(Kernel):
 
     @dc.checked
     def __call__(self, x: Left, y: Right) -> Gram:
-        gram = jax.vmap(lambda a: jax.vmap(lambda b: self.function(a, b))(y))(x)
-        if gram.ndim != 2:
-            raise ValueError(f"A kernel gives one number for two rows, not shape {gram.shape[2:]}.")
-        return gram
-
-
-def largest(rows: Float[Array, "rows columns"]) -> Scalar:
-    """A unit in which these rows are at most one."""
-    size = jax.lax.stop_gradient(jnp.abs(rows).max())
-    return jnp.where(size > 0, size, 1)
+        return dc.pairwise(self.function, x, y, "kernel")

@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray, Scalar
 
 import discrepancy_core as dc
 
-from ._kernels import Gram, largest
+from ._kernels import Gram
 from ._tiles import Tile, cut
 
 _TILE, _EXACT_ROWS, _SAMPLED_TILES = 256, 2048, 32
@@ -59,7 +59,7 @@ def traced_median_distance(p: dc.Batch, q: dc.Batch) -> Scalar:
     stride = -(-(len(p) + len(q)) // _TRACED_ROWS)
     rows = jax.lax.stop_gradient(jnp.concatenate([p.values, q.values])[::stride])
     real = (jnp.concatenate([p.mass, q.mass]) > 0)[::stride]
-    unit = largest(rows)
+    unit = dc.largest(rows)
     distances = dc.distances(rows / unit, rows / unit).astype(jnp.float32)
     pairs = jnp.triu(real[:, None] & real[None, :], 1)
     apart = pairs & (distances > 0)

@@ -77,17 +77,13 @@ def as_batch(sample: dc.Sample) -> dc.Batch:
 def cost_matrix(
     cost: Cost, x: Float[Array, "n columns"], y: Float[Array, "m columns"]
 ) -> Float[Array, "n m"]:
-    matrix = jax.vmap(lambda a: jax.vmap(lambda b: cost(a, b))(y))(x)
-    if matrix.ndim != 2:
-        raise ValueError(f"A cost gives one number for two rows, not shape {matrix.shape[2:]}.")
-    return matrix.astype(x.dtype)
+    return dc.pairwise(cost, x, y, "cost").astype(x.dtype)
 
 
 def on_unit_scale(p: dc.Batch, q: dc.Batch) -> tuple[dc.Batch, dc.Batch, Scalar]:
     """Both batches moved and shrunk alike, so that no power of a distance overflows."""
     x, y = p.values - p.centre, q.values - p.centre
-    unit = jax.lax.stop_gradient(jnp.maximum(jnp.abs(x).max(), jnp.abs(y).max()))
-    unit = jnp.where(unit == 0, 1, unit)
+    unit = dc.largest(x, y)
     return p.holding(x / unit), q.holding(y / unit), unit
 
 
