@@ -24,12 +24,24 @@ from ._divergences.named import (
     TotalVariation,
 )
 from ._fitted import Fit, load
+from ._information import Information
 from ._layers import MaxMin
 from ._modules import trace_floats, with_state
+from ._networks.gated import Gated
 from ._networks.pushforward import Pushforward
 from ._objective import Objective, ObjectiveState
+from ._pairs import Separable
 from ._permutations import Units, p_value
-from ._protocols import Constraint, Critic, Discrepancy, Estimator, Generator, Tester
+from ._protocols import (
+    Constraint,
+    Critic,
+    Discrepancy,
+    Estimator,
+    Generator,
+    IndependenceTester,
+    InformationEstimator,
+    Tester,
+)
 from ._random import Seed, as_key, host_rng
 from ._recipe import Recipe
 from ._registry import Factory, MethodInfo, hookimpl, method, methods
@@ -42,6 +54,10 @@ from ._training.trainer import Trainer, TrainState
 from ._verbs.drive import DivergedError
 from ._verbs.estimate import estimate
 from ._verbs.fit import fit
+from ._verbs.held_out import train_critic
+from ._verbs.independence import independence_test
+from ._verbs.information import mutual_information
+from ._verbs.splitting import split
 from ._verbs.two_sample import two_sample_test
 
 __all__ = [
@@ -62,10 +78,14 @@ __all__ = [
     "FDivergence",
     "Factory",
     "Fit",
+    "Gated",
     "Generator",
     "GradientPenalty",
     "Hellinger",
     "History",
+    "IndependenceTester",
+    "Information",
+    "InformationEstimator",
     "Jeffreys",
     "JensenShannon",
     "Kind",
@@ -83,6 +103,7 @@ __all__ = [
     "Sample",
     "Scaling",
     "Seed",
+    "Separable",
     "SpectralNorm",
     "TestResult",
     "Tester",
@@ -100,10 +121,12 @@ __all__ = [
     "fit",
     "hookimpl",
     "host_rng",
+    "independence_test",
     "largest",
     "load",
     "method",
     "methods",
+    "mutual_information",
     "normal_interval",
     "one_of",
     "p_value",
@@ -111,9 +134,11 @@ __all__ = [
     "positive",
     "read_pair",
     "read_values",
+    "split",
     "squared_distances",
     "squared_mmd",
     "trace_floats",
+    "train_critic",
     "two_sample_test",
     "whole",
     "with_state",

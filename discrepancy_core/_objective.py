@@ -27,6 +27,7 @@ class ObjectiveState(eqx.Module):
 
     constraints: tuple[PyTree, ...]
     statistics: eqx.nn.State | None
+    memory: PyTree = None
 
 
 class Objective(eqx.Module):
@@ -94,9 +95,9 @@ class Objective(eqx.Module):
     @checked
     def init(self, critic: Critic, examples: Rows, *, key: Seed = 0) -> tuple[Any, ObjectiveState]:
         """The critic moved into its class, and the first state. `examples` gives the shapes."""
-        batch, critic = _as_batch(examples), self._project(critic)
+        batch, critic = as_batch(examples), self._project(critic)
         states = tuple(each.init(critic, batch, key=as_key(key)) for each in self.constraints)
-        return critic, ObjectiveState(states, state_of(critic))
+        return critic, ObjectiveState(states, state_of(critic), self.discrepancy.first_memory())
 
     @checked
     def critic_loss(
@@ -116,13 +117,14 @@ class Objective(eqx.Module):
         )
         critic = self._reparameterise(critic, state)
         on_p, on_q, statistics = self._together(critic, p, q, run_key)
-        terms = {"critic": self.discrepancy.critic_loss(on_p, on_q, key=loss_key)}
+        loss, memory = self.discrepancy.remembering_loss(state.memory, on_p, on_q, key=loss_key)
+        terms = {"critic": loss}
         for constraint, own in zip(self.constraints, keys, strict=True):
             penalty = constraint.penalty(partial(slopes, critic, key=slope_key), p, q, key=own)
             if penalty is not None:
                 terms["penalty"] = terms.get("penalty", 0) + penalty * penalty_scale
         loss = terms["critic"] + terms.get("penalty", 0)
-        return loss, (ObjectiveState(state.constraints, statistics), terms)
+        return loss, (ObjectiveState(state.constraints, statistics, memory), terms)
 
     @checked
     def generator_loss(
@@ -138,7 +140,7 @@ class Objective(eqx.Module):
         critic = with_state(self._project(critic), state.statistics)
         pairs = zip(self.constraints, state.constraints, strict=True)
         states = tuple(constraint.advance(critic, own) for constraint, own in pairs)
-        return critic, ObjectiveState(states, state.statistics)
+        return critic, ObjectiveState(states, state.statistics, state.memory)
 
     def constrained(self, critic: Critic, examples: Rows, *, key: Seed = 0) -> Any:
         """A critic for use on its own, with the constraints built into its weights."""
@@ -226,7 +228,7 @@ def _without_offset(p: Rows, q: Rows) -> tuple[Rows, Rows]:
     return p, q
 
 
-def _as_batch(rows: Rows) -> Batch:
+def as_batch(rows: Rows) -> Batch:
     batch = rows if isinstance(rows, Batch) else Batch(rows)  # pyright: ignore[reportArgumentType]
     values, weights, labels = (
         None if each is None else _as_floats(each)
@@ -245,7 +247,7 @@ def _as_floats(values: Any) -> Float[Array, "..."]:
 
 
 def _as_batches(p: Rows, q: Rows) -> tuple[Batch, Batch]:
-    p, q = _as_batch(p), _as_batch(q)
+    p, q = as_batch(p), as_batch(q)
     _same_examples(p.values, q.values, p.weights, q.weights, p.labels, q.labels)
     return p, q
 

@@ -52,6 +52,16 @@ class Discrepancy(eqx.Module):
         """What the critic minimises."""
         return -self.value(p, q, key=key)
 
+    def first_memory(self) -> PyTree:
+        """What the critic's loss carries from one update to the next, such as an average."""
+        return None
+
+    def remembering_loss(
+        self, memory: PyTree, p: Batch, q: Batch, *, key: PRNGKeyArray
+    ) -> tuple[Scalar, PyTree]:
+        """The critic's loss in the light of `memory`, and the memory afterwards."""
+        return self.critic_loss(p, q, key=key), memory
+
     def generator_loss(self, p: Batch, q: Batch, *, key: PRNGKeyArray) -> Scalar:
         """What the generator of Q minimises."""
         return self.value(p, q, key=key)
@@ -82,6 +92,11 @@ class Discrepancy(eqx.Module):
     @property
     def measures_length(self) -> bool:
         """Whether `value` grows with the critic's slope, and is a distance at slope one."""
+        return False
+
+    @property
+    def measures_kl(self) -> bool:
+        """Whether it measures KL(P‖Q): mutual information, for joint against mismatched pairs."""
         return False
 
 
@@ -126,6 +141,22 @@ class Tester(Protocol):
     """A method or discrepancy with its own algorithm for `two_sample_test`."""
 
     def test(self, x: Sample, y: Sample, *, permutations: int, key: PRNGKeyArray) -> TestResult: ...
+
+
+@runtime_checkable
+class InformationEstimator(Protocol):
+    """A method with its own algorithm for `mutual_information`. Rows are paired; both vary."""
+
+    def mutual_information(self, x: Sample, y: Sample, *, key: PRNGKeyArray) -> Estimate: ...
+
+
+@runtime_checkable
+class IndependenceTester(Protocol):
+    """A method with its own algorithm for `independence_test`."""
+
+    def independence_test(
+        self, x: Sample, y: Sample, *, permutations: int, key: PRNGKeyArray
+    ) -> TestResult: ...
 
 
 class Optimiser(Protocol):

@@ -11,13 +11,14 @@ from typing import Any
 
 import pluggy
 
+from ._information import Information
 from ._objective import Objective
-from ._protocols import Discrepancy, Estimator, Tester
+from ._protocols import Discrepancy, Estimator, IndependenceTester, InformationEstimator, Tester
 
 _GROUP = "discrepancy"
 hookimpl = pluggy.HookimplMarker(_GROUP)
 
-Method = Objective | Estimator | Tester
+Method = Objective | Information | Estimator | Tester | InformationEstimator | IndependenceTester
 Factory = Callable[..., Method]
 
 
@@ -122,10 +123,17 @@ def methods() -> Mapping[str, MethodInfo]:
 
 def verbs(method: Method) -> tuple[str, ...]:
     """The verbs that accept this method."""
-    able = {"estimate": Estimator, "two_sample_test": Tester, "fit": Objective}
-    return tuple(
-        verb for verb, protocol in able.items() if isinstance(method, Objective | protocol)
-    )
+    trains = isinstance(method, Objective)
+    informs = isinstance(method, Information) or (trains and method.discrepancy.measures_kl)
+    able = {
+        "estimate": trains or isinstance(method, Estimator),
+        "two_sample_test": trains or isinstance(method, Tester),
+        "fit": trains,
+        "mutual_information": informs or isinstance(method, InformationEstimator),
+        "independence_test": informs
+        or isinstance(method, InformationEstimator | IndependenceTester),
+    }
+    return tuple(verb for verb in able if able[verb])
 
 
 def resolve(given: Any, verb: str | None = None) -> Method:

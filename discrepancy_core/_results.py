@@ -1,11 +1,13 @@
 """What `estimate`, `two_sample_test` and `exact` return."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 Kind = Literal["exact", "estimate", "lower-bound"]
+_AMOUNTS = ("baseline", "ceiling", "training_score")  # diagnostics in the value's own unit
 
 
 class Exact(float):
@@ -26,7 +28,7 @@ class Estimate:
         value: The number. Unbiased estimates and bounds can fall below zero.
         interval: A 95% interval. With a critic it is for that critic's score on the population.
         kind: `"lower-bound"` where the expected value cannot exceed the truth.
-        unit: `"nats"`, `"data units"`, or empty for a pure number.
+        unit: `"nats"`, `"bits"`, `"data units"`, or empty for a pure number.
         diagnostics: How the number came about; the keys depend on the method.
     """
 
@@ -39,22 +41,40 @@ class Estimate:
     def __float__(self) -> float:
         return self.value
 
+    @property
+    def saturated(self) -> bool:
+        """Whether the value is near the most that the method can read from these rows."""
+        return bool(self.diagnostics.get("saturated"))
+
+    def in_bits(self) -> Self:
+        """The same result, from nats to bits."""
+        if self.unit != "nats":
+            raise ValueError(f"Only nats convert to bits, not {self.unit or 'a pure number'}.")
+        value, low, high = (each / math.log(2) for each in (self.value, *self.interval))
+        amounts = {n: each / math.log(2) for n, each in self.diagnostics.items() if n in _AMOUNTS}
+        diagnostics = {**self.diagnostics, **amounts}
+        return replace(
+            self, value=value, interval=(low, high), unit="bits", diagnostics=diagnostics
+        )
+
     def __str__(self) -> str:
         low, high = self.interval
         amount = f"{self.value:.4g} {self.unit}".strip()
-        return f"{amount} ({self.kind}; 95% interval {low:.4g} to {high:.4g})"
+        kind = f"{self.kind}, saturated" if self.saturated else self.kind
+        return f"{amount} ({kind}; 95% interval {low:.4g} to {high:.4g})"
 
 
 @dataclass(frozen=True)
 class TestResult:
-    """The outcome of a permutation test of "both samples come from one distribution".
+    """The outcome of a permutation test of "no difference", or of "no dependence".
 
     Attributes:
         statistic: The discrepancy on the samples as given.
         p_value: (1 + permuted statistics at least as large) / (1 + permutations).
         effect_size: How far apart the samples' means lie in the features that the test reads,
             in standard deviations and with chance taken off. Unlike the p-value it does not
-            sharpen with more rows: 0.2 is small and 0.8 large.
+            sharpen with more rows: 0.2 is small and 0.8 large. A test of independence gives the
+            correlation that two normal variables of the same mutual information would have.
         diagnostics: How the number came about; the keys depend on the method.
     """
 

@@ -1,7 +1,7 @@
 """The one place where users' samples come in."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -54,8 +54,10 @@ def pieces(
         yield start, values[start : start + size]
 
 
-def read_values(data: Any, name: str, least: int = 2) -> Shaped[np.ndarray, "rows *example"]:
-    """`data` as finite real numbers, a row an example."""
+def read_values(
+    data: Any, name: str, least: int = 2, columns: Sequence[Any] = ()
+) -> Shaped[np.ndarray, "rows *example"]:
+    """`data` as finite real numbers, a row an example. A data frame follows `columns`' order."""
     values = _numbers(data, name)
     if values.ndim == 0:
         raise ValueError(f"{name} is a single value. Give an array with one example a row.")
@@ -67,7 +69,7 @@ def read_values(data: Any, name: str, least: int = 2) -> Shaped[np.ndarray, "row
     values = values[:, None] if values.ndim == 1 else values
     if values.dtype.kind == "f":
         _check_range(values, name, _columns(data))
-    return values
+    return _in_order(values, name, _columns(data), list(columns))
 
 
 def read_weights(weights: Any, rows: int, name: str) -> Float[np.ndarray, " rows"]:
@@ -90,7 +92,7 @@ def read_pair(x: Any, y: Any, weights: Any = None, groups: Any = None) -> tuple[
             f"x and y have different widths: a row of x has shape {first.shape[1:]} and a row "
             f"of y {second.shape[1:]}. Give both the same columns."
         )
-    second = _in_order(second, _columns(y), _columns(x))
+    second = _in_order(second, "y", _columns(y), _columns(x))
     for_x, for_y = _each_side(weights, "weights")
     if groups is None:
         return _sample(first, for_x, "x"), _sample(second, for_y, "y")
@@ -100,6 +102,17 @@ def read_pair(x: Any, y: Any, weights: Any = None, groups: Any = None) -> tuple[
         )
     of_x, of_y = _read_groups(_each_side(groups, "groups"), (len(first), len(second)))
     return Sample(first, groups=of_x), Sample(second, groups=of_y)
+
+
+def read_paired(x: Any, y: Any) -> tuple[Sample, Sample]:
+    """Two variables, observed together row by row."""
+    first, second = read_values(x, "x"), read_values(y, "y")
+    if len(first) != len(second):
+        raise ValueError(
+            f"x has {len(first):,} rows and y {len(second):,}, but their rows must be paired. "
+            "Give row i of each for the same observation."
+        )
+    return Sample(first), Sample(second)
 
 
 def _read_groups(pair: tuple[Any, Any], rows: tuple[int, int]) -> list[Int[np.ndarray, " rows"]]:
@@ -146,14 +159,14 @@ def _columns(data: Any) -> list[Any]:
 
 
 def _in_order(
-    values: Shaped[np.ndarray, "rows *example"], names: list[Any], wanted: list[Any]
+    values: Shaped[np.ndarray, "rows *example"], name: str, names: list[Any], wanted: list[Any]
 ) -> Shaped[np.ndarray, "rows *example"]:
     if names == wanted or set(names).isdisjoint(wanted):
         return values
     if set(names) != set(wanted) or len(set(names)) < len(names):
         raise ValueError(
-            f"x has the columns {wanted} but y has {names}. Select the same columns in both, or "
-            "pass arrays to match them by position."
+            f"x has the columns {wanted} but {name} has {names}. Select the same columns in "
+            "both, or pass arrays to match them by position."
         )
     return values[:, [names.index(name) for name in wanted]]
 

@@ -10,6 +10,7 @@ from jaxtyping import Float, Shaped
 from ._samples import pieces
 
 Values = Shaped[np.ndarray, "rows *example"]
+_TAIL = 5.0
 
 
 def working_dtype() -> np.dtype:
@@ -26,6 +27,12 @@ class Scaling:
     def forward(self, values: Shaped[np.ndarray, "..."]) -> Float[np.ndarray, "..."]:
         """From the data's units to the networks'."""
         return (values - self.centre) / np.where(self.spread > 0, self.spread, 1)
+
+    def tamed(self, values: Shaped[np.ndarray, "..."]) -> Float[np.ndarray, "..."]:
+        """`forward` with outliers drawn in. That is a bijection, so it hides no difference."""
+        scaled = self.forward(values)
+        inside = scaled.clip(-_TAIL, _TAIL)
+        return inside + np.arcsinh(scaled - inside) if (scaled != inside).any() else scaled
 
     def inverse(self, values: Float[np.ndarray, "..."]) -> Float[np.ndarray, "..."]:
         """From the networks' units to the data's."""

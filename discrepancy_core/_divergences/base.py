@@ -119,10 +119,16 @@ class AbstractFDivergence(Discrepancy):
         return from_probabilities(self.f, self.ends, p, q)
 
     def monte_carlo(
-        self, log_p: Callable[..., Any], log_q: Callable[..., Any], x: Any, y: Any
+        self,
+        log_p: Callable[..., Any],
+        log_q: Callable[..., Any],
+        x: Any,
+        y: Any,
+        *,
+        weights: Any = None,
     ) -> Estimate:
         """The divergence from two log densities, each called on whole samples x ~ P and y ~ Q."""
-        return from_log_densities(self.f, self.ends, self.unit, log_p, log_q, x, y)
+        return from_log_densities(self.f, self.ends, self.unit, log_p, log_q, x, y, weights)
 
     def value(self, p: Batch, q: Batch, *, key: PRNGKeyArray) -> Scalar:
         return p.mean(self._activate(p.values)) - q.mean(self._price(q.values))
@@ -195,6 +201,10 @@ class _Activated(Discrepancy):
     @property
     def unit(self) -> str:
         return self.divergence.unit
+
+    @property
+    def measures_kl(self) -> bool:
+        return self.divergence.measures_kl
 
     def value(self, p: Batch, q: Batch, *, key: PRNGKeyArray) -> Scalar:
         # A saturated activation rounds to the domain's edge, where the conjugate may be infinite.

@@ -49,20 +49,24 @@ def from_log_densities(
     log_q: Callable[..., Any],
     x: Any,
     y: Any,
+    weights: Any,
 ) -> Estimate:
     """D = E_P g + E_Q g with g = f(r)/(1 + r), which is bounded whenever the divergence is."""
-    read_pair(x, y)
-    sides = []
-    for points in (x, y):
+    samples, sides = read_pair(x, y, weights), []
+    for points, given in zip((x, y), weights or (None, None), strict=True):
         v = np.asarray(log_p(points), np.float64) - np.asarray(log_q(points), np.float64)
         if v.size != len(points) or np.isnan(v).any():
             raise ValueError(
                 "log_p and log_q must give one number for each row, and one of the two must be "
                 "finite there. Sum the log densities of independent columns."
             )
-        sides.append(_shares(f, ends, v.ravel()))
-    value = float(sum(side.mean() for side in sides))
-    error = 0.0 if math.isinf(value) else math.sqrt(sum(g.var(ddof=1) / len(g) for g in sides))
+        shares = _shares(f, ends, v.ravel())
+        sides.append(shares if given is None else shares[np.ravel(given) > 0])
+    pairs = [(sample.mass, g) for sample, g in zip(samples, sides, strict=True)]
+    value, error = float(sum(mass @ g for mass, g in pairs)), 0.0
+    if math.isfinite(value):
+        terms = [mass * (g - mass @ g) / math.sqrt(1 - mass @ mass) for mass, g in pairs]
+        error = float(np.hypot.reduce(np.concatenate(terms)))
     return Estimate(value, normal_interval(value, error), "estimate", unit)
 
 

@@ -61,3 +61,7 @@ class DonskerVaradhan(Discrepancy):
     @property
     def unit(self) -> str:
         return "nats"
+
+    @property
+    def measures_kl(self) -> bool:
+        return True

@@ -36,6 +36,10 @@ class KL(_InNats):
         return jnp.exp(s - 1)
 
     @property
+    def measures_kl(self) -> bool:
+        return True
+
+    @property
     def ends(self) -> tuple[float, float]:
         return 0.0, math.inf
 

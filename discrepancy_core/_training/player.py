@@ -8,6 +8,7 @@ import jax
 from jaxtyping import PRNGKeyArray, PyTree, Scalar, ScalarLike
 
 from .._batch import Batch
+from .._information import Information
 from .._modules import layers, split_parameters
 from .._objective import Objective, ObjectiveState
 from .._protocols import Critic, Optimiser
@@ -40,14 +41,18 @@ def descend(
 
 
 def start_critic(
-    objective: Objective, optimiser: Optimiser, critic: Critic, examples: Batch, key: PRNGKeyArray
+    objective: Objective | Information,
+    optimiser: Optimiser,
+    critic: Critic,
+    examples: Any,
+    key: PRNGKeyArray,
 ) -> CriticState:
     critic, state = objective.init(critic, examples, key=key)
     return CriticState(critic, optimiser.init(split_parameters(critic)[0]), state)
 
 
 def train_critic(
-    objective: Objective,
+    objective: Objective | Information,
     optimiser: Optimiser,
     state: CriticState,
     p: Batch,

@@ -17,7 +17,9 @@ from .._samples import Sample, read_pair
 from .held_out import SOME_ROWS, Judge, train_judge
 from .own_algorithm import algorithm_of
 from .scoring import value_and_variance
-from .splitting import Pair, split
+from .splitting import Pair, parts
+
+_SELDOM = 0.01  # the share of either sample that may lie among the other's, in a saturated result
 
 
 @checked
@@ -74,19 +76,21 @@ def _cross_fit(
     objective: Objective, critic: Critic | None, x: Sample, y: Sample, key: PRNGKeyArray
 ) -> Estimate:
     split_key, *keys = jax.random.split(key, 4)
-    thirds, folds, bounds = split(x, y, (1 / 3,) * 3, split_key), [], []
+    thirds, folds, bounds = parts(x, y, (1 / 3,) * 3, split_key), [], []
     for first, key in enumerate(keys):
         # In a cycle, no two thirds train each other's critics, so the scores barely correlate.
         training, stopping, scoring = (thirds[(first + each) % 3] for each in range(3))
         judge = train_judge(objective, critic, training, stopping, key)
         bounds.append(judge.slope_bound)
         overfit, _ = _score(judge, training, SOME_ROWS, key)
-        folds.append((*_score(judge, scoring, None, key), overfit, judge.steps))
-    value, variance, overfit, steps = np.mean(folds, axis=0).tolist()
+        folds.append(
+            (*_score(judge, scoring, None, key), overfit, judge.steps, _apart(judge, scoring))
+        )
+    value, variance, overfit, steps, apart = np.mean(folds, axis=0).tolist()
     # A distance between learned features is no longer in the data's units.
     unit = "" if objective.discrepancy.reads_features else objective.discrepancy.unit
     interval = normal_interval(value, (variance / 3) ** 0.5)
-    diagnostics = {"training_score": overfit, "steps": round(steps)}
+    diagnostics = {"training_score": overfit, "steps": round(steps), "saturated": apart > 0.5}
     if objective.certified:
         diagnostics["slope_bound"] = max(bounds)
     return Estimate(value, interval, objective.kind, unit, diagnostics)
@@ -96,6 +100,14 @@ def _score(judge: Judge, pair: Pair, most: int | None, key: PRNGKeyArray) -> tup
     p, q = (judge.outputs(part, most) for part in pair)
     value, variance = value_and_variance(judge.objective.discrepancy, p, q, key)
     return value * judge.length, variance * judge.length**2
+
+
+def _apart(judge: Judge, pair: Pair) -> bool:
+    """Whether a critic of ratios separates the samples, and so cannot size their difference."""
+    if judge.objective.discrepancy.reads_features or judge.objective.discrepancy.measures_length:
+        return False
+    p, q = (judge.outputs(part, 1024).values for part in pair)
+    return bool(np.quantile(p, _SELDOM) > np.quantile(q, 1 - _SELDOM))
 
 
 def _shuffled(x: Sample, y: Sample, rng: np.random.Generator) -> tuple[Sample, Sample]:

@@ -1,14 +1,13 @@
 """Training a critic on some rows of two samples, to score it on others."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any
 
 import equinox as eqx
 import jax
 import numpy as np
-from jaxtyping import Array, Float, Int, PRNGKeyArray, Scalar, Shaped
+from jaxtyping import Array, Float, PRNGKeyArray, Scalar, Shaped
 
 from .._batch import Batch, padded
 from .._constraints.penalty import between
@@ -18,20 +17,16 @@ from .._networks.defaults import simple_critics
 from .._networks.images import is_image
 from .._objective import Objective
 from .._protocols import Critic
-from .._random import host_rng
+from .._random import Seed, as_key, host_rng
 from .._samples import Sample
 from .._scaling import Scaling, working_dtype
-from .._training.optimisers import Adam
-from .._training.player import CriticState, may_convolve, start_critic, train_critic
 from .._training.sources import row_sampler
-from .networks import blueprint_for, critic_for
+from .._training.stalling import Trained, schedule_for, train_until_stalled
+from .networks import blueprint_for, critic_for, critic_scaling
 from .scoring import best_cap
 from .splitting import Pair, Part
 
 SOME_ROWS = 8192  # for choices and diagnostics, which need not read every row
-_RATES = (3e-3, 1e-3, 3e-4)
-_STEPS_A_CHECK, _MOST_CHECKS = 20, 300
-_TAIL = 5.0
 
 
 @dataclass(frozen=True)
@@ -51,12 +46,9 @@ class Judge:
         return 256 if is_image(self.scaling.centre.shape) else 1024
 
     def inputs(self, values: Shaped[np.ndarray, "..."]) -> Float[np.ndarray, "..."]:
-        scaled = self.scaling.forward(values)
-        if not self.objective.discrepancy.measures_length:
-            # Drawing outliers in is a bijection, so it hides no difference.
-            inside = scaled.clip(-_TAIL, _TAIL)
-            scaled = inside + np.arcsinh(scaled - inside) if (scaled != inside).any() else scaled
-        return scaled.astype(working_dtype())
+        keeps_lengths = self.objective.discrepancy.measures_length
+        scale = self.scaling.forward if keeps_lengths else self.scaling.tamed
+        return scale(values).astype(working_dtype())
 
     def outputs(self, part: Part, most: int | None = None) -> Sample:
         """What the discrepancy reads for these rows."""
@@ -83,16 +75,11 @@ def train_judge(
         candidates += simple_critics(
             *(judge.inputs(part.first(8 * SOME_ROWS).values) for part in training)
         )
-    # Features cost a kernel entry for each pair of rows.
-    size = 256 if objective.discrepancy.reads_features else 2 * judge.rows_a_call
-    samples = [part.first(size) for part in stopping]
-    p, q = (padded(judge.inputs(each.values), each.mass, size) for each in samples)
+    p, q = _stopping_batches(judge, stopping)
     trained = [_train(judge, each, training, p, q, key) for each in candidates]
-    least, best, steps = min(trained, key=lambda each: each[0])
-    if not np.isfinite(least):
-        raise FloatingPointError("The critic's loss is NaN or infinite from the first steps on.")
-    critic, slope = _finish(judge.objective, best, p, q, key)
-    judge = replace(judge, critic=critic, steps=steps)
+    best = min(trained, key=lambda each: each.loss)
+    critic, slope = _finish(judge.objective, best.critic, p, q, key)
+    judge = replace(judge, critic=critic, steps=best.steps)
     if objective.certified:
         slope = slope_bound(critic, p)
         if slope is None:
@@ -107,27 +94,46 @@ def train_judge(
     return replace(judge, cap=best_cap(judge.objective.discrepancy, x, y, key))
 
 
+def train_critic(
+    objective: Objective,
+    critic: Critic,
+    training: tuple[Sample, Sample],
+    stopping: tuple[Sample, Sample],
+    *,
+    key: Seed = 0,
+) -> Callable[[Shaped[np.ndarray, "rows ..."]], Float[np.ndarray, "rows ..."]]:
+    """Train a critic by the loop that the verbs use, until its loss on `stopping` stalls.
+
+    The rows should be on a unit scale and in random order. Returns a function from rows to the
+    critic's outputs.
+    """
+    judge = Judge(trace_floats(objective), Scaling.identity(training[0].values.shape[1:]))
+    p, q = _stopping_batches(judge, (Part.whole(stopping[0]), Part.whole(stopping[1])))
+    parts = Part.whole(training[0]), Part.whole(training[1])
+    best = _train(judge, critic, parts, p, q, as_key(key)).critic
+    judge = replace(judge, critic=_finish(judge.objective, best, p, q, as_key(key))[0])
+    return lambda rows: judge.outputs(Part.whole(Sample(rows))).values
+
+
+def _stopping_batches(judge: Judge, stopping: Pair) -> tuple[Batch, Batch]:
+    # Features cost a kernel entry for each pair of rows.
+    size = 256 if judge.objective.discrepancy.reads_features else 2 * judge.rows_a_call
+    samples = (part.first(size) for part in stopping)
+    p, q = (padded(judge.inputs(each.values), each.mass, size) for each in samples)
+    return p, q
+
+
 def _train(
     judge: Judge, critic: Any, training: Pair, p: Batch, q: Batch, key: PRNGKeyArray
-) -> tuple[float, CriticState, int]:
-    """Go on until the loss on p and q stalls, then again from the best point at lower rates."""
-    objective = judge.objective
-    a_call = 1 if may_convolve(critic, p.values.shape[1:]) else _STEPS_A_CHECK
-    streams = [_batches(judge, part, a_call, host_rng(key, n)) for n, part in enumerate(training)]
-    batches = enumerate(zip(*streams, strict=True))
-    best = eqx.filter_jit(start_critic)(objective, _adam(_RATES[0]), critic, p, key)
-    least, checks = float(_loss(objective, best, p, q, key)), 0
-    for stage, rate in enumerate(_RATES):
-        state, stalled, optimiser = best, 0, _adam(rate)
-        last = checks + _MOST_CHECKS // (1 + 3 * stage)
-        while stalled < (4 if stage else 8 + checks // 4) and checks < last:
-            for number, sides in islice(batches, _STEPS_A_CHECK // a_call):
-                state = _learn(objective, optimiser, state, sides, key, jax.device_put(number))
-            loss, checks = float(_loss(objective, state, p, q, key)), checks + 1
-            stalled = 0 if loss < least - 1e-3 * abs(loss) else stalled + 1
-            if loss < least:
-                best, least = state, loss
-    return least, best, checks * _STEPS_A_CHECK
+) -> Trained:
+    def batches(count: int) -> Iterator[tuple[Batch, Batch]]:
+        x, y = (_batches(judge, part, count, host_rng(key, n)) for n, part in enumerate(training))
+        return zip(x, y, strict=True)
+
+    stopping = jax.tree.map(lambda each: each[None], (p, q))
+    return train_until_stalled(
+        judge.objective, critic, batches, stopping, schedule_for(critic), key
+    )
 
 
 def _batches(judge: Judge, part: Part, count: int, rng: np.random.Generator) -> Iterator[Batch]:
@@ -139,43 +145,16 @@ def _batches(judge: Judge, part: Part, count: int, rng: np.random.Generator) -> 
         yield Batch(jax.device_put(judge.inputs(part.sample.values[rows])))
 
 
-def _adam(rate: float) -> Adam:
-    return trace_floats(Adam(rate, (0.9, 0.99)))
-
-
 def _scaling(objective: Objective, training: Pair) -> Scaling:
     pooled = np.concatenate([part.first(2048).values for part in training])
-    if objective.discrepancy.measures_length or is_image(pooled.shape[1:]):
-        return Scaling.standard(pooled, Sample(pooled).mass).common()
-    return Scaling.robust(pooled)
-
-
-@eqx.filter_jit
-def _learn(
-    objective: Objective,
-    optimiser: Adam,
-    state: CriticState,
-    sides: tuple[Batch, Batch],
-    key: PRNGKeyArray,
-    number: Int[Array, ""],
-) -> CriticState:
-    key = jax.random.fold_in(key, number)
-    return train_critic(objective, optimiser, state, *sides, key, objective.recipe.penalty_decay)[0]
-
-
-@eqx.filter_jit
-def _loss(
-    objective: Objective, state: CriticState, p: Batch, q: Batch, key: PRNGKeyArray
-) -> Scalar:
-    critic, scale = eqx.nn.inference_mode(state.network), objective.recipe.penalty_decay
-    return objective.critic_loss(critic, state.objective, p, q, key=key, penalty_scale=scale)[0]
+    return critic_scaling(pooled, lengths=objective.discrepancy.measures_length)
 
 
 @eqx.filter_jit
 def _finish(
-    objective: Objective, state: CriticState, p: Batch, q: Batch, key: PRNGKeyArray
+    objective: Objective, critic: Critic, p: Batch, q: Batch, key: PRNGKeyArray
 ) -> tuple[Critic, Scalar]:
-    critic = objective.constrained(eqx.nn.inference_mode(state.network), p)
+    critic = objective.constrained(critic, p)
     if not objective.discrepancy.measures_length:
         return critic, jax.numpy.ones(())
     return critic, jax.numpy.quantile(slopes(critic, between(p, q, key=key), key=key), 0.9)

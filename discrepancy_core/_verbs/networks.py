@@ -1,10 +1,14 @@
-"""Choosing between the caller's critic and the default one."""
+"""Choosing between the caller's critic and the default one, and the scale of its inputs."""
 
-from jaxtyping import PRNGKeyArray
+import numpy as np
+from jaxtyping import PRNGKeyArray, Shaped
 
 from .._networks.defaults import Blueprint
+from .._networks.images import is_image
 from .._objective import Objective
 from .._protocols import Critic
+from .._samples import Sample
+from .._scaling import Scaling
 
 
 def blueprint_for(objective: Objective, example: tuple[int, ...], classes: int = 0) -> Blueprint:
@@ -23,3 +27,10 @@ def critic_for(
             "would only grow. Add GradientPenalty, SpectralNorm or WeightClipping."
         )
     return blueprint.critic(key)
+
+
+def critic_scaling(rows: Shaped[np.ndarray, "rows ..."], *, lengths: bool = False) -> Scaling:
+    """Each column on its own; or, for images and where `lengths` must hold, all alike."""
+    if lengths or is_image(rows.shape[1:]):
+        return Scaling.standard(rows, Sample(rows).mass).common()
+    return Scaling.robust(rows)

@@ -1,6 +1,7 @@
 """Dividing two samples at random into rows to train on, to stop by and to score."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from jaxtyping import Int, PRNGKeyArray
@@ -19,6 +20,10 @@ class Part:
     sample: Sample
     rows: Indices
 
+    @classmethod
+    def whole(cls, sample: Sample) -> Self:
+        return cls(sample, np.arange(len(sample)))
+
     def __len__(self) -> int:
         return len(self.rows)
 
@@ -29,8 +34,15 @@ class Part:
 Pair = tuple[Part, Part]
 
 
-def split(x: Sample, y: Sample, shares: tuple[float, ...], key: PRNGKeyArray) -> list[Pair]:
-    """Random parts of both samples, each with at least two rows a side."""
+def split(
+    x: Sample, y: Sample, shares: tuple[float, ...], key: PRNGKeyArray
+) -> list[tuple[Sample, Sample]]:
+    """Random parts of both samples, each with at least two rows a side. Groups stay whole."""
+    return [(p.first(len(p)), q.first(len(q))) for p, q in parts(x, y, shares, key)]
+
+
+def parts(x: Sample, y: Sample, shares: tuple[float, ...], key: PRNGKeyArray) -> list[Pair]:
+    """The same, without copying any row."""
 
     def deal(count: int) -> Indices:
         """A part for each of `count` things. Rows given in both samples get the same part."""
@@ -48,6 +60,6 @@ def split(x: Sample, y: Sample, shares: tuple[float, ...], key: PRNGKeyArray) ->
                 "a side each to train, stop and be scored. Use a method without a critic."
             )
         rows = host_rng(key, 1).permutation(len(sample))
-        parts = of_unit[own[rows]]
-        sides.append([Part(sample, rows[parts == part]) for part in range(len(shares))])
+        dealt = of_unit[own[rows]]
+        sides.append([Part(sample, rows[dealt == part]) for part in range(len(shares))])
     return list(zip(*sides, strict=True))

@@ -20,7 +20,7 @@ from .._results import TestResult
 from .._samples import Sample, read_pair
 from .held_out import train_judge
 from .own_algorithm import algorithm_of
-from .splitting import split
+from .splitting import parts
 
 _AT_ONCE = 100
 
@@ -60,7 +60,7 @@ def two_sample_test(
     if not isinstance(algorithm, Objective):
         return _test(algorithm, p.flat(), q.flat(), count, key)
     split_key, train_key, test_key = jax.random.split(key, 3)
-    training, stopping, scoring = split(p, q, (0.375, 0.125, 0.5), split_key)
+    training, stopping, scoring = parts(p, q, (0.375, 0.125, 0.5), split_key)
     judge = train_judge(algorithm, critic, training, stopping, train_key)
     # An estimate may do best to say nothing; a test cannot.
     judge = replace(judge, cap=max(judge.cap, 1.0))

@@ -4,15 +4,27 @@
     def test_contract(name, check):
         check(name)
 
-Each takes a name or a method, and raises `AssertionError` with what went wrong.
+Each takes a name, a method or a piece, and raises `AssertionError` with what went wrong.
 """
 
 from collections.abc import Callable
 from typing import Any
 
+from .._information import Information
+from .._objective import Objective
+from .._protocols import IndependenceTester, Tester
 from .._registry import methods, resolve, verbs
+from ._information import (
+    check_bad_pairs_raise,
+    check_extremes_of_information,
+    check_finds_dependence,
+    check_reads_known_information,
+    check_trains_an_encoder,
+)
+from ._level import check_level
 from ._losses import check_transformations, check_wrong_shape_raises
 from ._models import check_fit_keeps_units, check_fit_repeats_and_reloads
+from ._pieces import check_constraint, check_critic, check_discrepancy, check_generator
 from ._two_samples import (
     check_bad_input_raises,
     check_degenerate_samples,
@@ -25,12 +37,23 @@ from ._two_samples import (
 __all__ = [
     "cases",
     "check_bad_input_raises",
+    "check_bad_pairs_raise",
+    "check_constraint",
+    "check_critic",
     "check_degenerate_samples",
+    "check_discrepancy",
     "check_equal_distributions",
+    "check_extremes_of_information",
     "check_finds_a_difference",
+    "check_finds_dependence",
     "check_fit_keeps_units",
     "check_fit_repeats_and_reloads",
+    "check_generator",
     "check_key_repeats",
+    "check_level",
+    "check_own_discrepancy",
+    "check_reads_known_information",
+    "check_trains_an_encoder",
     "check_transformations",
     "check_units_and_types",
     "check_wrong_shape_raises",
@@ -38,23 +61,46 @@ __all__ = [
 ]
 
 
+def check_own_discrepancy(method: Any) -> None:
+    """The discrepancy inside an objective passes `check_discrepancy`."""
+    objective = resolve(method, "fit")
+    assert isinstance(objective, Objective)
+    check_discrepancy(objective.discrepancy)
+
+
 def checks_for(method: Any) -> list[Callable[[Any], None]]:
     """The checks that apply to the verbs that this method supports."""
-    checks = [
-        check_bad_input_raises,
-        check_key_repeats,
-        check_equal_distributions,
-        check_finds_a_difference,
-        check_degenerate_samples,
-        check_units_and_types,
-    ]
-    if "fit" in verbs(resolve(method)):
+    found, checks = resolve(method), []
+    able = verbs(found)
+    if "estimate" in able or "two_sample_test" in able:
         checks += [
+            check_bad_input_raises,
+            check_key_repeats,
+            check_equal_distributions,
+            check_finds_a_difference,
+            check_degenerate_samples,
+            check_units_and_types,
+        ]
+    if isinstance(found, Objective):
+        checks += [
+            check_own_discrepancy,
             check_wrong_shape_raises,
             check_transformations,
             check_fit_repeats_and_reloads,
             check_fit_keeps_units,
         ]
+    elif "mutual_information" in able:
+        checks += [
+            check_bad_pairs_raise,
+            check_reads_known_information,
+            check_extremes_of_information,
+            check_finds_dependence,
+        ]
+    if isinstance(found, Information):
+        checks.append(check_trains_an_encoder)
+    # The core's own permutations are exact, so only a test of the method's own needs this.
+    if isinstance(getattr(found, "discrepancy", found), Tester | IndependenceTester):
+        checks.append(check_level)
     return checks
 
 

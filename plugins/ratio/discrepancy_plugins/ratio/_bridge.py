@@ -1,0 +1,61 @@
+"""A chain of ratios through distributions that lie between two distant ones.
+
+A classifier learns nothing from rows that it already gets right, so it cannot size a large ratio.
+Neighbours in the chain overlap, and their log ratios add up.
+"""
+
+import itertools
+import math
+
+import numpy as np
+from jaxtyping import PRNGKeyArray
+
+import discrepancy_core as dc
+
+from ._link import GROUPS, LITTLE_OVERLAP, Link, groups_of, overlap
+from ._logistic import Polynomial
+
+_HALVINGS, _TRIAL_ROWS = 5, 4000
+_MOST_LINKS = 16
+
+
+def bridge(p: dc.Sample, q: dc.Sample, critic: dc.Critic | None, key: PRNGKeyArray) -> list[Link]:
+    x, y = _coupled(p, q, dc.host_rng(key, 1))
+    centre = (np.tensordot(p.mass, p.values, 1) + np.tensordot(q.mass, q.values, 1)) / 2
+    weights = x.mass * y.mass / (x.mass @ y.mass)
+
+    def waymark(share: float) -> dc.Sample:
+        if share in (0, 1):
+            return q if share else p
+        # A rotation keeps the spread, where a plain average would narrow it.
+        angle = share * math.pi / 2
+        mixed = math.cos(angle) * (x.values - centre) + math.sin(angle) * (y.values - centre)
+        return dc.Sample(centre + mixed, weights, x.groups)
+
+    shares = [0.0, 0.5, 1.0]
+    for _ in range(_HALVINGS):
+        gaps = itertools.pairwise(shares)
+        middles = [(a + b) / 2 for a, b in gaps if _far_apart(waymark(a), waymark(b))]
+        if not middles or len(shares) + len(middles) > _MOST_LINKS + 1:
+            break
+        shares = sorted(shares + middles)
+    return [Link.fit(a, b, critic, key) for a, b in itertools.pairwise(map(waymark, shares))]
+
+
+def _coupled(p: dc.Sample, q: dc.Sample, rng: np.random.Generator) -> tuple[dc.Sample, dc.Sample]:
+    """Random pairs within each group, so that leaving a group out leaves its mixtures out."""
+    pairs = []
+    for group in range(GROUPS):
+        rows = [rng.permutation(np.flatnonzero(groups_of(each) == group)) for each in (p, q)]
+        pairs.append([np.resize(each, max(map(len, rows))) for each in rows])
+    of_p, of_q = rng.permutation(np.concatenate(pairs, axis=1), axis=1)
+    return p.take(of_p), q.take(of_q)
+
+
+def _far_apart(p: dc.Sample, q: dc.Sample) -> bool:
+    p, q = (each.take(np.arange(min(len(each), _TRIAL_ROWS))) for each in (p, q))
+    model = Polynomial.fit(2, p, q)
+    return (
+        overlap(*(dc.Sample(model(each.values), each.weights) for each in (p, q)))
+        < 2 * LITTLE_OVERLAP
+    )

@@ -1,0 +1,125 @@
+"""The log ratio of two samples that overlap: the simplest model that held-out rows support.
+
+Rows come dealt into groups. Each of five models leaves out some groups, and scores those.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import jax
+import numpy as np
+from jaxtyping import Bool, Float, Int, PRNGKeyArray
+from scipy.special import expit
+
+import discrepancy_core as dc
+
+from ._logistic import Polynomial, Rows, Scores, regress
+
+GROUPS, FOLDS = 20, 5
+LITTLE_OVERLAP = 0.15
+_PIECE = 1 << 14
+
+Model = Callable[[Rows], Scores]
+Both = tuple[dc.Sample, dc.Sample]
+
+
+def groups_of(sample: dc.Sample) -> Int[np.ndarray, " rows"]:
+    assert sample.groups is not None
+    return sample.groups
+
+
+def where(sample: dc.Sample, chosen: Bool[np.ndarray, " groups"]) -> dc.Sample:
+    return sample.take(np.flatnonzero(chosen[groups_of(sample)]))
+
+
+def overlap(p: dc.Sample, q: dc.Sample) -> float:
+    """∫ 2pq/(p + q) from log ratios: 1 for equal distributions and 0 for disjoint ones."""
+    return float(p.mass @ expit(-p.values) + q.mass @ expit(q.values))
+
+
+def advantage(new: Both, old: Both) -> float:
+    """By how many standard errors the `new` log ratios have the lower logistic loss."""
+    gain = variance = 0.0
+    for sign, after, before in zip((-1, 1), new, old, strict=True):
+        gains = np.logaddexp(0, sign * before.values) - np.logaddexp(0, sign * after.values)
+        gain += after.mass @ gains
+        variance += after.mass**2 @ (gains - after.mass @ gains) ** 2
+    return gain / (variance**0.5 + 1e-6)
+
+
+@dataclass(frozen=True)
+class Link:
+    """Five models of one kind, and the line that calibrates their scores."""
+
+    kind: str
+    models: list[Model]
+    scores: Both  # held out, before calibration
+    line: Float[np.ndarray, " 2"]
+
+    @classmethod
+    def fit(cls, p: dc.Sample, q: dc.Sample, critic: dc.Critic | None, key: PRNGKeyArray) -> Self:
+        best = None
+        for kind, learn in _learners(p, critic, key):
+            models = [learn(*_fold(p, q, fold)) for fold in range(FOLDS)]
+            x, y = (replace(each, values=_held_out(models, each)) for each in (p, q))
+            line = _calibration((x, y))
+            # A negative slope can only be chance.
+            link = cls(kind, models, (x, y), line * (line[0] > 0))
+            if best is None or advantage(link.calibrated, best.calibrated) > 1:
+                best = link
+        assert best is not None
+        return best
+
+    @property
+    def calibrated(self) -> Both:
+        x, y = (replace(each, values=np.polyval(self.line, each.values)) for each in self.scores)
+        return x, y
+
+    def line_without(self, group: int) -> Float[np.ndarray, " 2"]:
+        x, y = (where(each, np.arange(GROUPS) != group) for each in self.scores)
+        return _calibration((x, y))
+
+    def held_out(self, sample: dc.Sample) -> Scores:
+        """Each row's score from the model that left its group out."""
+        return _held_out(self.models, sample)
+
+    def mean(self, rows: Rows) -> Scores:
+        return np.mean([_in_pieces(model, rows) for model in self.models], axis=0)
+
+
+def _learners(
+    p: dc.Sample, critic: dc.Critic | None, key: PRNGKeyArray
+) -> Iterator[tuple[str, Callable[[Both, Both], Model]]]:
+    """From the simplest on."""
+    if critic is None:
+        for degree, kind in ((1, "linear"), (2, "quadratic")):
+            yield kind, lambda training, _, degree=degree: Polynomial.fit(degree, *training)
+        critic = dc.Gated(p.values[0].size, 1, key=jax.random.fold_in(key, 1))
+    yield "network", partial(dc.train_critic, dc.Objective(dc.JensenShannon()), critic, key=key)
+
+
+def _fold(p: dc.Sample, q: dc.Sample, fold: int) -> tuple[Both, Both]:
+    """The rows that train this fold's model, and those that stop it."""
+    turn = (np.arange(GROUPS) - fold) % GROUPS
+    stopping = np.isin(turn, (1, 2))
+    training = ~stopping & (turn % FOLDS != 0)
+    return (where(p, training), where(q, training)), (where(p, stopping), where(q, stopping))
+
+
+def _held_out(models: list[Model], sample: dc.Sample) -> Scores:
+    scores, folds = np.empty(len(sample)), groups_of(sample) % FOLDS
+    for fold, model in enumerate(models):
+        scores[folds == fold] = _in_pieces(model, sample.values[folds == fold])
+    return scores
+
+
+def _in_pieces(model: Model, rows: Rows) -> Scores:
+    return np.concatenate([model(rows[at : at + _PIECE]) for at in range(0, len(rows), _PIECE)])
+
+
+def _calibration(scores: Both) -> Float[np.ndarray, " 2"]:
+    """Platt's slope and intercept."""
+    p, q = (dc.Sample(each.values[:, None], each.weights) for each in scores)
+    return regress(p, q, np.array([1.0, 0.0]))

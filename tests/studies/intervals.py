@@ -1,0 +1,109 @@
+"""How often 95% intervals cover what they claim to. Arguments select rows by their start."""
+
+import sys
+from functools import cache
+from unittest import mock
+
+import numpy as np
+from dependence import changing_variance, product, truth
+
+import discrepancy_core as dc
+from discrepancy_core._verbs import information, pair_judge
+from discrepancy_core._verbs.splitting import Part
+
+REPEATS, ROWS = 100, 2000
+estimating = sys.modules["discrepancy_core._verbs.estimate"]
+
+
+def normal(correlation, columns):
+    def draw(rng, rows):
+        x, noise = rng.normal(size=(2, rows, columns))
+        return x, correlation * x + (1 - correlation**2) ** 0.5 * noise
+
+    return draw, lambda: -columns * np.log(1 - correlation**2) / 2
+
+
+def own(family):
+    return lambda rng, rows: family(rng, rows)[:2], cache(lambda: truth(family))
+
+
+def recorded(module, name, call):
+    """The call's result, with all that `module.name` returned during it."""
+    seen, real = [], getattr(module, name)
+    with mock.patch.object(module, name, lambda *given: seen.append(real(*given)) or seen[-1]):
+        return call(), seen
+
+
+def of_truth(method, draw, known):
+    return lambda rng: (dc.mutual_information(*draw(rng, ROWS), method), known())
+
+
+def of_pair_critics(method, draw, _):
+    """The target is the critics' mean score on fresh rows, in batches of the same size."""
+
+    def trial(rng):
+        x, y = draw(rng, 9 * ROWS)
+        result, judges = recorded(
+            information,
+            "train_pair_judge",
+            lambda: dc.mutual_information(x[:ROWS], y[:ROWS], method),
+        )
+        order = information.shuffled_rows(ROWS, dc.as_key(0))
+        inputs = pair_judge.scaled(dc.Sample(x), dc.Sample(y), order)
+        scores = [
+            pair_judge.replace(judges[place % 5], inputs=inputs).score(rows, dc.as_key(0)).value
+            for place, rows in enumerate(np.arange(ROWS, len(x)).reshape(40, -1))
+        ]
+        return result, np.mean(scores)
+
+    return trial
+
+
+def of_critics(method, shift):
+    def trial(rng):
+        x, y = rng.normal(size=(2, 20 * ROWS, 2)) + [[[shift, 0]], [[0, 0]]]
+        result, judges = recorded(
+            estimating, "train_judge", lambda: dc.estimate(x[:ROWS], y[:ROWS], method)
+        )
+        fresh = [Part.whole(dc.Sample(each[ROWS:])) for each in (x, y)]
+        return result, np.mean([estimating._score(j, fresh, None, dc.as_key(0))[0] for j in judges])
+
+    return trial
+
+
+def of_ratio(shift, scale):
+    def trial(rng):
+        x, y = rng.normal(size=(2, ROWS, 2))
+        known = shift**2 / 2 + scale**2 - 1 - 2 * np.log(scale)
+        return dc.estimate(scale * x + [shift, 0], y, "classifier"), known
+
+    return trial
+
+
+TRIALS = {
+    "mi, normal, 1 + 1 columns | the truth": of_truth("mi", *normal(0.7, 1)),
+    "mi, normal, 3 + 3 | the truth": of_truth("mi", *normal(0.5, 3)),
+    "mi, independent | the truth": of_truth("mi", *normal(0, 3)),
+    "mi, changing variance | the truth": of_truth("mi", *own(changing_variance)),
+    "mi, product | the truth": of_truth("mi", *own(product)),
+    "ksg, normal, 1 + 1 | the truth": of_truth("ksg", *normal(0.7, 1)),
+    **{
+        f"{method}, normal, 3 + 3 | its critics' score": of_pair_critics(method, *normal(0.5, 3))
+        for method in ("infonce", "mine", "nwj")
+    },
+    "infonce, independent | its critics' score": of_pair_critics("infonce", *normal(0, 3)),
+    "kl, shift of 1 | its critics' score": of_critics("kl", 1),
+    "classifier, shift of 1 | the truth": of_ratio(1, 1),
+    "classifier, shift of 0.1 | the truth": of_ratio(0.1, 1),
+    "classifier, scale of 0.6 | the truth": of_ratio(0, 0.6),
+}
+
+if __name__ == "__main__":
+    print("| Case | Target | Covered | Target above | Mean half-width |\n" + "|---" * 5 + "|")
+    for name, trial in TRIALS.items():
+        if name.startswith(tuple(sys.argv[1:]) or ""):
+            found = [trial(np.random.default_rng(seed)) for seed in range(REPEATS)]
+            low, high, target = np.transpose([(*each.interval, aim) for each, aim in found])
+            covered, above = np.mean((low <= target) & (target <= high)), np.mean(target > high)
+            cells = f"{covered:.0%} | {above:.0%} | {np.mean(high - low) / 2:.3f}"
+            print(f"| {name} | {cells} |", flush=True)
