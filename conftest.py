@@ -1,5 +1,6 @@
 import contextlib
 import os
+import shutil
 
 import jax
 import numpy as np
@@ -34,6 +35,18 @@ def compilations():
             jax.monitoring.unregister_event_duration_listener(listen)
 
     return watch
+
+
+@pytest.fixture
+def browser_page():
+    """A page in headless Chromium, which may fetch nothing but local files."""
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    if program is None:
+        pytest.skip("Chromium is not installed.")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program).new_page(offline=True)
 
 
 @pytest.fixture(autouse=True, scope="session")

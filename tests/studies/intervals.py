@@ -61,7 +61,7 @@ def of_pair_critics(method, draw, _):
 
 def of_critics(method, shift):
     def trial(rng):
-        x, y = rng.normal(size=(2, 20 * ROWS, 2)) + [[[shift, 0]], [[0, 0]]]
+        x, y = rng.normal(size=(2, 20 * ROWS, 2)) + np.array([[[shift, 0]], [[0, 0]]])
         result, judges = recorded(
             estimating, "train_judge", lambda: dc.estimate(x[:ROWS], y[:ROWS], method)
         )

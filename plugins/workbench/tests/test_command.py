@@ -3,8 +3,10 @@ import subprocess
 import sys
 
 import numpy as np
+import openpyxl
 import polars as pl
 import pytest
+from scipy import stats
 
 import discrepancy_core as dc
 from discrepancy_plugins.workbench._command import main
@@ -35,19 +37,60 @@ def test_compare_in_words_and_as_json(data, capsys):
     assert words.startswith("The tables differ") and "\x1b" not in words
     assert main(["compare", "data.csv", "data.csv", "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
-    assert found["p_value"] == 1 and {"name": "kind", "p_value": 1} in found["columns"]
+    assert found["p_value"] == 1 and found["relationships"] == []
+    assert {each["name"]: each["p_value"] for each in found["columns"]}["kind"] == 1
 
 
 def test_fit_then_sample_keeps_types_ranges_and_gaps(data, tmp_path):
     assert main(["fit", "data.csv", "--steps", "500", "--out", "model"]) == 0
     assert main(["sample", "model", "-n", "3000", "--out", "new.csv"]) == 0
     new, mass = pl.read_csv("new.csv", try_parse_dates=True), data.columns[1]
-    assert new.schema == data.drop("email").schema
+    assert new.schema == data.schema and new["email"].is_unique().all()
     assert b"example.org" not in (tmp_path / "model").read_bytes()
     assert set(new["kind"]) == {"'=big()", "small"}
     assert data[mass].min() <= new[mass].min() < new[mass].max() <= data[mass].max()
     assert new["count"].null_count() / 3000 == pytest.approx(0.2, abs=0.05)
     assert ((new[mass] >= 10) == (new["kind"] != "small")).mean() > 0.85
+    for name in ("new.parquet", "new.xlsx"):
+        assert main(["sample", "model", "-n", "3000", "--out", name]) == 0
+    assert pl.read_parquet("new.parquet").drop("kind").equals(new.drop("kind"))
+    kinds = next(openpyxl.load_workbook("new.xlsx").active.iter_cols(min_row=2))
+    assert {(each.value, each.data_type) for each in kinds} == {("=big()", "s"), ("small", "s")}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        ("big.csv --fail", 1),
+        ("big.csv --min-effect 0.5", 1),
+        ("big.csv --min-effect 9", 0),
+        ("data.csv --fail", 0),
+        ("absent.csv --fail", 2),
+    ],
+)
+def test_a_difference_can_fail_a_job(data, arguments, status):
+    assert main(["compare", "data.csv", *arguments.split()]) == status
+
+
+def test_estimate_agrees_with_scipy(data, capsys):
+    x, y = np.random.default_rng(0).normal(size=(2, 300))
+    np.save("x.npy", x)
+    pl.DataFrame({"Column 1": 2 * y}).write_csv("y.csv")
+    arguments = "estimate x.npy y.csv --method energy --set biased=true --json"
+    assert main(arguments.split()) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert found["value"] == pytest.approx(stats.energy_distance(x, 2 * y) ** 2, rel=1e-4)
+
+
+def test_mi_ranks_columns_against_a_target(data, capsys):
+    assert main(["mi", "data.csv", "--y", "KIND", "--method", "ksg", "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    first, *others = found["columns"]
+    assert first["name"] == data.columns[1] and list(found["set_aside"]) == ["email"]
+    assert first["value"] == pytest.approx(stats.entropy([0.3, 0.7]), abs=0.05)
+    assert len(others) == 2 and max(each["value"] for each in others) < 0.05
+    assert main(["mi", "data.csv", "--x", "count,day", "--y", "kind", "--bits"]) == 0
+    assert "bits" in capsys.readouterr().out
 
 
 def test_sample_from_a_model_fitted_in_python(data):
@@ -61,6 +104,9 @@ def test_sample_from_a_model_fitted_in_python(data):
     ("arguments", "cause"),
     [
         ("compare data.csv absent.csv", "no file at absent.csv"),
+        ("compare data.csv big.csv --report big.csv", "is the input"),
+        ("estimate data.csv big.csv --method mi", "These do:"),
+        ("mi data.csv --y knd", "Did you mean 'kind'"),
         ("fit data.csv --out ./data.csv", "is the input"),
         ("fit data.csv --method enrgy --out model", "Did you mean 'energy'"),
         ("sample data.csv -n 3 --out new.csv", "not a Discrepancy model"),

@@ -48,13 +48,84 @@ def test_false_alarms_are_rare():
 def test_a_change_is_found_in_its_column(column, change):
     b = table(1)
     result = compare(table(0), b.assign(**{column: change(b[column])}))
-    assert result.p_value <= 0.01 and changed(result) == [column]
+    assert result.p_value <= 0.01 and changed(result) == [column] and not result.relationships
 
 
-def test_a_changed_relationship_flags_no_column():
+def test_effect_sizes_are_in_a_columns_own_units():
+    a, b = table(0), table(1)
+    b = b.assign(size=3 * b["size"], joined=b.joined + pd.Timedelta(days=200), member=True)
+    found = {each.name: each for each in compare(a, b).columns}
+    assert found["size"].effect_size == pytest.approx(
+        stats.wasserstein_distance(a["size"], b["size"])
+    )
+    assert found["size"].summary.startswith("standard deviation")
+    assert found["joined"].effect_size == pytest.approx(
+        (b.joined.mean() - a.joined.mean()).days, abs=1
+    )
+    assert found["member"].effect_size == pytest.approx(1 - a.member.mean())
+    assert sum(bar.a for bar in found["income"].bars) == pytest.approx(1)
+
+
+def test_typical_rows_show_the_change():
+    a, b = table(0), table(1)
+    b.loc[::10, "colour"] = "blue"
+    of_a, of_b = compare(a, b).typical_rows
+    assert [(b.colour[each.row - 1], each.values) for each in of_b] == [
+        ("blue", {"colour": "blue"})
+    ] * 3
+    assert len(of_a) == 3 and compare(a, a).typical_rows == ((), ())
+
+
+@pytest.mark.parametrize("shift", [0, 1e-6])
+def test_a_changed_relationship_is_named_and_flags_no_column(shift):
     b = table(1)
-    result = compare(table(0), b.assign(weight=b.weight.to_numpy()[::-1]))
-    assert result.p_value <= 0.01 and changed(result) == []
+    result = compare(table(0), b.assign(weight=b.weight.to_numpy()[::-1] + shift))
+    assert result.p_value <= 0.01 and changed(result) == ["weight"] * (shift > 0)
+    assert result.relationships == (("size", "weight"),)
+
+
+def test_dependence_that_no_correlation_shows():
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(size=(2, 1500, 5))
+    bent, tied = b.copy(), b.copy()
+    bent[:, 1] = np.sort(b[:, 1])[np.abs(b[:, 0]).argsort().argsort()]
+    assert compare(a, bent).relationships == (("column 1", "column 2"),)
+    tied[:, 2] = np.abs(b[:, 2]) * np.sign(b[:, 0] * b[:, 1])
+    result = compare(a, tied)
+    assert result.p_value <= 0.01 and not changed(result) and "spread over" in str(result)
+
+
+def test_rows_of_one_group_move_together():
+    tables = [table(seed, 60).loc[np.repeat(range(60), 20)] for seed in range(30)]
+    pairs = list(zip(tables[::2], tables[1::2], strict=True))
+    alarms = sum(compare(*pair, group="user id").differ for pair in pairs)
+    assert stats.binomtest(alarms, len(pairs), 0.05, "greater").pvalue > 0.01
+    a, b = pairs[-1]
+    assert compare(a, b).p_value <= 0.01
+    assert changed(compare(a, b.assign(size=b["size"] + 1.2), group="user id")) == ["size"]
+
+
+def test_embeddings_with_a_small_move_in_every_column():
+    a, b = np.random.default_rng(0).normal(size=(2, 500, 200))
+    assert compare(a, b).p_value > 0.05 and compare(a, b + 0.06).p_value <= 0.01
+
+
+def test_identifiers_are_set_aside_unless_chosen():
+    a, b = (
+        table(n).assign(
+            ticket=600 * n + np.arange(600), note=[f"a note, {n} {m}" for m in range(600)]
+        )
+        for n in (0, 1)
+    )
+    result = compare(a, b)
+    assert not result.differ and set(result.set_aside) == {"note", "ticket", "user_id"}
+    assert changed(compare(a, b, columns=["ticket", "size"])) == ["ticket"]
+
+
+@pytest.mark.parametrize("cells", [[1.0, 1.0], ["x", None], [True, False], [None, 5.0]])
+def test_the_smallest_tables(cells):
+    frame = pl.DataFrame({"only": cells})
+    assert compare(frame, frame).p_value == 1
 
 
 def test_files_and_frames_in_any_order_and_case_agree(tmp_path):
@@ -66,6 +137,13 @@ def test_files_and_frames_in_any_order_and_case_agree(tmp_path):
     b.to_csv(tmp_path / "b.csv", sep=";", decimal=",", index=False, date_format="%d.%m.%Y")
     assert compare(tmp_path / "a.csv", tmp_path / "b.csv") == expected
     assert compare(pl.read_csv(tmp_path / "a.csv", try_parse_dates=True), b) == expected
+    a.set_index(a.index[::-1] ** 2).to_parquet(tmp_path / "a.parquet")
+    b.to_excel(tmp_path / "b.xlsx", startrow=2, startcol=1, index=False)
+    found = compare(tmp_path / "a.parquet", tmp_path / "b.xlsx")
+    # A workbook keeps 16 digits.
+    assert [(c.name, c.p_value, c.summary) for c in found.columns] == [
+        (c.name, c.p_value, c.summary) for c in expected.columns
+    ]
 
 
 def test_columns_that_cannot_be_compared():

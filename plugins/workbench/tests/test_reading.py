@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+import numpy as np
+import openpyxl
 import pytest
 
 from discrepancy_plugins.workbench._options import Options
@@ -30,6 +32,7 @@ FORMS = {
     "title": f"Sales, first quarter\n\n{CLEAN}".encode(),
     "padded title": f"Sales,,\n,,\n{CLEAN},,\n".encode(),
     "footer": f"{CLEAN}Total,1234.25,\n\nExported on Monday\n".encode(),
+    "padded note": f"{CLEAN},,\nExported on Monday,,\n".encode(),
     "empty rows": CLEAN.replace("\n", "\n\n").encode(),
     "index": "".join(f"{n or ''},{line}" for n, line in enumerate(CLEAN.splitlines(True))).encode(),
     "trailing separator": CLEAN.replace("\n", ",\n").encode(),
@@ -85,3 +88,42 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(read, content, cause
 def test_broken_files(read, content, cause):
     with pytest.raises(ValueError, match=cause):
         read(content)
+
+
+def test_a_workbook_with_a_title_a_total_and_two_sheets(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me"])
+    sheet = book.create_sheet("Sales")
+    days = [datetime(2026, *day) for day in ((3, 14), (4, 2), (12, 1))]
+    rows = zip(days, EXPECTED["price"], EXPECTED["town"], strict=True)
+    for row in (
+        ["Sales"],
+        [],
+        list(EXPECTED),
+        *rows,
+        ["Total", 1234.25],
+        [],
+        ["Exported on Monday"],
+    ):
+        sheet.append(row)
+    book.save(path := tmp_path / "book.XLSX")
+    with pytest.raises(ValueError, match=r"Sheet, Sales\. Name one with --sheet"):
+        read_table(path, Options(), "a")
+    columns = read_table(path, Options(sheet="sales"), "a").columns
+    assert {key: column.values.to_list() for key, column in columns.items()} == EXPECTED
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "xlsx", "npy"])
+def test_a_file_that_is_not_what_its_name_says(tmp_path, suffix):
+    (path := tmp_path / f"table.{suffix}").write_text(CLEAN)
+    with pytest.raises(ValueError, match=f"table.{suffix} is not a"):
+        read_table(path, Options(), "a")
+
+
+@pytest.mark.parametrize(
+    ("array", "cause"), [(np.array([{}, {}]), "array of numbers"), (np.zeros((2, 5001)), "limit")]
+)
+def test_arrays_are_never_unpickled_or_too_wide(tmp_path, array, cause):
+    np.save(path := tmp_path / "a.npy", array)
+    with pytest.raises(ValueError, match=cause):
+        read_table(path, Options(), "a")

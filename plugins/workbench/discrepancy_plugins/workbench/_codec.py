@@ -12,7 +12,7 @@ import polars as pl
 from jaxtyping import Float
 from scipy.special import ndtri
 
-from ._table import Column, Kind
+from ._typing import Column, Kind
 
 _KNOTS, _MOST_FLAGS = 256, 32
 _DAY = 86_400

@@ -1,81 +1,115 @@
-"""One column of both tables: its features for the joint test, and a test of its own."""
+"""One column of both tables, on a common scale."""
 
 from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from jaxtyping import Float, Int
 from scipy.special import ndtri
 
-from ._table import Column
+from ._typing import Column, Kind
 
-_BINS, _CATEGORIES_TESTED, _CATEGORIES_ENCODED = 32, 100, 20
+_BINS, _CATEGORIES_TESTED = 32, 100
+_RARE = 0.01
 
 
 @dataclass(frozen=True)
 class Pooled:
-    """The rows of A, then of B, as codes: 0 for missing, then by size or by frequency."""
+    """The rows of A, then of B, as codes: 0 for missing, then places in `levels` from 1.
+
+    Numbers and dates are in order of size, and categories of frequency.
+    """
 
     name: str
-    ordered: bool
+    kind: Kind
+    levels: np.ndarray
     codes: Int[np.ndarray, " rows"]
     in_a: int
 
-    @staticmethod
-    def of(a: Column, b: Column) -> "Pooled":
-        ordered = "category" not in (a.kind, b.kind)
-        values = pl.concat(
-            [each.values.cast(pl.Float64 if ordered else pl.String) for each in (a, b)]
-        )
-        if ordered:
-            codes = values.rank("dense")
+    @classmethod
+    def of(cls, *sides: Column) -> Self:
+        kinds = {each.kind for each in sides} - {"empty"}
+        kind = kinds.pop() if len(kinds) == 1 else "category" if "category" in kinds else "number"
+        if kind == "category":
+            levels, codes = _by_frequency(pl.concat([s.values.cast(pl.String) for s in sides]))
         else:
-            values = values.str.to_lowercase()
-            counts = values.drop_nulls().alias("value").value_counts()
-            common = counts.sort("count", "value", descending=[True, False])["value"]
-            codes = values.replace_strict(common, range(1, len(common) + 1), return_dtype=pl.UInt32)
-        return Pooled(
-            a.name, ordered, codes.fill_null(0).to_numpy().astype(np.int32), len(a.values)
-        )
+            levels, codes = _by_size(np.concatenate([s.values.to_numpy() for s in sides]))
+        return cls(sides[0].name, kind, levels, codes, len(sides[0].values))
 
-    def _middle_ranks(self) -> Float[np.ndarray, " codes"]:
-        counts = np.bincount(self.codes)[1:]
-        return (np.cumsum(counts) - counts / 2) / counts.sum()
+    @property
+    def ordered(self) -> bool:
+        return self.kind in ("number", "date")
 
-    def features(self) -> list[Float[np.ndarray, " rows"]]:
-        """Numbers become normal scores, which no unit or outlier changes; categories, flags."""
-        missing = [self.codes == 0] if self.codes.min() == 0 else []
-        if self.ordered:
-            return [np.r_[0, ndtri(self._middle_ranks())].astype(np.float32)[self.codes], *missing]
-        shown = range(1, min(self.codes.max(), _CATEGORIES_ENCODED) + 1)
-        return [self.codes == code for code in shown] + missing
+    @cached_property
+    def counts(self) -> Int[np.ndarray, "2 codes"]:
+        """How often each code occurs in A and in B."""
+        sides = np.split(self.codes, [self.in_a])
+        return np.array([np.bincount(s, minlength=len(self.levels) + 1) for s in sides], np.int32)
 
-    def permuted_statistics(
-        self, permutations: int, rng: np.random.Generator
-    ) -> Float[np.ndarray, " labellings"]:
-        """The observed statistic, then permuted ones.
+    @cached_property
+    def scores(self) -> Float[np.ndarray, " codes"]:
+        """The normal quantile of each code's rank, which no unit or outlier changes."""
+        return np.append(0, ndtri(_middle_ranks(self.counts.sum(axis=0)[1:]))).astype(np.float32)
 
-        Shuffling rows only deals out the counts of the bins, so these are drawn directly.
-        """
-        if self.ordered:
-            bins = np.r_[0, 1 + (self._middle_ranks() * _BINS).astype(int)]
-            # Few enough values keep a bin each, so that a rare one is not merged away.
-            bins = self.codes if len(bins) <= _BINS else bins[self.codes]
-        else:
-            bins = np.minimum(self.codes, _CATEGORIES_TESTED)
-        totals = np.bincount(bins)
-        observed = np.bincount(bins[: self.in_a], minlength=len(totals))
-        dealt = rng.multivariate_hypergeometric(totals, self.in_a, permutations)
-        excess = np.vstack([observed, dealt]) - totals * self.in_a / len(bins)
-        if not self.ordered:
-            return (excess**2 / np.maximum(totals, 1)).sum(axis=1)
+    @cached_property
+    def bins(self) -> Int[np.ndarray, " codes"]:
+        """Each code's bin. Few enough values keep a bin each, so that a rare one stays visible."""
+        codes = np.arange(len(self.levels) + 1)
+        if not self.ordered or len(codes) <= _BINS:
+            return np.minimum(codes, _CATEGORIES_TESTED).astype(np.uint8)
+        ranks = _middle_ranks(self.counts.sum(axis=0)[1:])
+        return np.append(0, 1 + ranks * _BINS).astype(np.uint8)
 
-        def squared_scores(gaps: np.ndarray, sizes: np.ndarray, among: int) -> np.ndarray:
-            return gaps**2 * among / np.maximum(sizes * (among - sizes), 1)
+    @cached_property
+    def binned(self) -> Int[np.ndarray, "2 bins"]:
+        return np.array([np.bincount(self.bins, side) for side in self.counts]).astype(int)
 
-        # Anderson and Darling's statistic on the values present, and the share missing.
-        present = max(totals[1:].sum(), 1)
-        gaps = np.cumsum(excess[:, 1:] + excess[:, :1] * totals[1:] / present, axis=1)
-        values = squared_scores(gaps, np.cumsum(totals[1:]), present).sum(axis=1)
-        cuts = max(np.count_nonzero(totals[1:]) - 1, 1)
-        return values / cuts + squared_scores(excess[:, 0], totals[0], len(bins)) / 2
+    def features(self, rows: Int[np.ndarray, " rows"]) -> list[Float[np.ndarray, " rows"]]:
+        """What these rows say in this column, the most telling first."""
+        codes, totals = self.codes[rows], self.binned.sum(axis=0)
+        common = np.flatnonzero(totals > _RARE * len(self.codes))
+        missing = [codes == 0] if 0 in common else []
+        if self.ordered and len(self.levels) > 2:
+            scores = self.scores[codes]
+            return [scores, *missing, np.where(codes == 0, 0.8, np.abs(scores))]
+        flags = [codes == code for code in common[common > 0][:8]]
+        return (flags[:1] if len(self.levels) <= 2 else flags) + missing
+
+    def value(self, code: int) -> Any:
+        """What a code stands for, as JSON can hold it."""
+        return self.spell(self.levels[code - 1]) if code else None
+
+    def spell(self, level: Any) -> Any:
+        if self.kind == "date":
+            moment = datetime(1970, 1, 1) + timedelta(seconds=round(level))
+            return str(moment).removesuffix(" 00:00:00")
+        return {"category": str, "boolean": bool}.get(self.kind, float)(level)
+
+
+def _middle_ranks(counts: Int[np.ndarray, " levels"]) -> Float[np.ndarray, " levels"]:
+    return (np.cumsum(counts) - counts / 2) / counts.sum()
+
+
+def _by_size(values: Float[np.ndarray, " rows"]) -> tuple[np.ndarray, np.ndarray]:
+    present, codes = ~np.isnan(values), np.zeros(len(values), np.int32)
+    levels, places = np.unique(values[present], return_inverse=True)
+    codes[present] = places + 1
+    return levels, codes
+
+
+def _by_frequency(values: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """Case is ignored; each category keeps the spelling in which it first appears."""
+    frame = pl.DataFrame({"value": values, "key": values.str.to_lowercase()})
+    common = (
+        frame.drop_nulls()
+        .group_by("key")
+        .agg(pl.first("value"), pl.len())
+        .sort("len", "key", descending=[True, False])
+    )
+    codes = frame["key"].replace_strict(
+        common["key"], range(1, len(common) + 1), return_dtype=pl.Int32
+    )
+    return common["value"].to_numpy(), codes.fill_null(0).to_numpy()
