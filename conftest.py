@@ -65,6 +65,7 @@ def release_compiled_programs():
 
 def pytest_configure():
     """Each worker gets cores of its own; XLA's threads would otherwise spin against each other."""
+    jax.config.update("jax_num_cpu_devices", 4)  # virtual ones, for the tests of meshes
     worker, count = (os.environ.get(f"PYTEST_XDIST_WORKER{each}") for each in ("", "_COUNT"))
     if worker and hasattr(os, "sched_setaffinity"):
         cores = sorted(os.sched_getaffinity(0))

@@ -8,6 +8,7 @@ from ._constraints.clipping import WeightClipping
 from ._constraints.orthonormal import Orthonormal
 from ._constraints.penalty import GradientPenalty
 from ._constraints.spectral import SpectralNorm
+from ._devices import device_count, map_over_devices, on_cpu, replicated, split_rows, to_devices
 from ._distances import distances, largest, pairwise, squared_distances, squared_mmd
 from ._divergences.base import AbstractFDivergence
 from ._divergences.derived import FDivergence
@@ -116,6 +117,7 @@ __all__ = [
     "atomic_write",
     "audit",
     "checked",
+    "device_count",
     "distances",
     "estimate",
     "fit",
@@ -124,19 +126,24 @@ __all__ = [
     "independence_test",
     "largest",
     "load",
+    "map_over_devices",
     "method",
     "methods",
     "mutual_information",
     "normal_interval",
+    "on_cpu",
     "one_of",
     "p_value",
     "pairwise",
     "positive",
     "read_pair",
     "read_values",
+    "replicated",
     "split",
+    "split_rows",
     "squared_distances",
     "squared_mmd",
+    "to_devices",
     "trace_floats",
     "train_critic",
     "two_sample_test",

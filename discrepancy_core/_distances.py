@@ -8,9 +8,9 @@ from jaxtyping import Array, Float, Int, Scalar
 
 from ._batch import Batch
 from ._checks import checked
+from ._devices import on_cpu, over_devices
 
 Gram = Callable[[Float[Array, "n columns"], Float[Array, "m columns"]], Float[Array, "n m"]]
-_BLOCK_ENTRIES = 1 << 20
 
 
 @checked
@@ -63,13 +63,21 @@ def squared_mmd(gram: Gram, p: Batch, q: Batch, *, biased: bool = False) -> Scal
 
 
 def _mean_kernel(gram: Gram, p: Batch, q: Batch, distinct: bool) -> Scalar:
+    means = over_devices(_row_means, (jnp.arange(len(p)), p.values), gram, q, distinct)
+    return p.mean(means) / (1 - (p.mass**2).sum() if distinct else 1)
+
+
+def _row_means(
+    rows: tuple[Int[Array, " rows"], Float[Array, "rows columns"]],
+    gram: Gram,
+    q: Batch,
+    distinct: bool,
+) -> Float[Array, " rows"]:
     def row(place: Int[Array, ""], values: Float[Array, " columns"]) -> Scalar:
         kernel = gram(values[None], q.values)[0]
         return q.mean(jnp.where(jnp.arange(len(q)) == place, 0, kernel) if distinct else kernel)
 
-    rows, block = (jnp.arange(len(p)), p.values), max(1, _BLOCK_ENTRIES // len(q))
-    if block >= len(p):
-        means = jax.vmap(row)(*rows)
-    else:
-        means = jax.lax.map(jax.checkpoint(lambda pair: row(*pair)), rows, batch_size=block)  # pyright: ignore[reportPrivateImportUsage]
-    return p.mean(means) / (1 - (p.mass**2).sum() if distinct else 1)
+    block = max(1, (1 << (20 if on_cpu() else 26)) // len(q))
+    if block >= len(rows[0]):
+        return jax.vmap(row)(*rows)
+    return jax.lax.map(jax.checkpoint(lambda pair: row(*pair)), rows, batch_size=block)  # pyright: ignore[reportPrivateImportUsage]

@@ -10,6 +10,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray, Scalar, ScalarLike
 
 from ._batch import Batch
 from ._checks import checked, whole
+from ._devices import replicated, split_rows
 from ._objective import Objective, ObjectiveState, Rows, as_batch
 from ._pairs import Separable, embed, join, off_joined, on_joined, others
 from ._protocols import Discrepancy
@@ -166,9 +167,11 @@ class _Pairs:
         def mismatched(values: Array) -> Array:
             return others(values, anchors, self.count, self.key)
 
-        x, y = self.x[anchors], self.y[anchors]
+        # Each device takes its share of the rows, against the partners of all devices.
+        anchors = split_rows(anchors)
+        x, y = split_rows((self.x[anchors], self.y[anchors]))
         if self.multiplies:
-            p, q = (x * y).sum(axis=1), mismatched(x @ self.y.T).ravel()
+            p, q = (x * y).sum(axis=1), mismatched(x @ replicated(self.y).T).ravel()
         else:
             partners = mismatched(jnp.arange(len(self.y))[None]).ravel()
             p, q = join(x, y), join(jnp.repeat(x, self.count, axis=0), self.y[partners])

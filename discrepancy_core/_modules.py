@@ -14,6 +14,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, PyTree
 
 from ._batch import Batch
+from ._devices import split_rows
+from ._precision import in_bfloat16, narrowed
 from ._protocols import Critic, Generator
 
 _Module = TypeVar("_Module")
@@ -76,6 +78,20 @@ def apply(
     module: Callable[..., Any], batch: Batch, state: eqx.nn.State | None, *, key: PRNGKeyArray
 ) -> tuple[Float[Array, "rows ..."], eqx.nn.State | None]:
     """Run a module that takes one example on every row."""
+    if not any(map(eqx.is_array, jax.tree.leaves(module))):
+        return _apply(module, batch, state, key)
+    batch = split_rows(batch)
+    if not in_bfloat16.value:
+        return _apply(module, batch, state, key)
+    if state is not None:
+        raise ValueError("Running statistics need float32. Leave precision= out, or use LayerNorm.")
+    outputs, _ = _apply(*narrowed((module, batch)), None, key)
+    return outputs.astype(batch.values.dtype), None
+
+
+def _apply(
+    module: Callable[..., Any], batch: Batch, state: eqx.nn.State | None, key: PRNGKeyArray
+) -> tuple[Float[Array, "rows ..."], eqx.nn.State | None]:
     names = inspect.signature(module).parameters
     if batch.labels is not None and "label" not in names:
         batch = Batch(flat_with_labels(batch))

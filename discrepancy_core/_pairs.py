@@ -88,7 +88,9 @@ def others(
     """For each anchor, the entries of `count` distinct rows, and never of its own."""
     rows = values.shape[1]
     if count == rows - 1:
-        return jnp.where(jnp.arange(count) < anchors[:, None], values[:, :-1], values[:, 1:])
+        return jnp.where(jnp.arange(count)[None] < anchors[:, None], values[:, :-1], values[:, 1:])
     # Spread over the batch from a random start, since neighbours in sorted data are alike.
     steps = jax.random.randint(key, (), 0, rows - 1) + jnp.arange(count) * ((rows - 1) // count)
-    return jnp.take_along_axis(values, (anchors[:, None] + 1 + steps % (rows - 1)) % rows, axis=1)
+    return jnp.take_along_axis(
+        values, (anchors[:, None] + 1 + steps[None] % (rows - 1)) % rows, axis=1
+    )

@@ -95,6 +95,11 @@ class Discrepancy(eqx.Module):
         return False
 
     @property
+    def splits(self) -> bool:
+        """Whether its work can be spread over a mesh. Plain JAX code can."""
+        return True
+
+    @property
     def measures_kl(self) -> bool:
         """Whether it measures KL(P‖Q): mutual information, for joint against mismatched pairs."""
         return False

@@ -1,13 +1,15 @@
 """The one place where users' samples come in."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import jax
 import numpy as np
 from jaxtyping import Float, Int, Shaped
+
+from ._hosts import from_each_host, host_count, host_place
 
 # Squares and sums of squares of such values still fit in float64.
 _LARGEST, _SMALLEST = 1e100, 1e-100
@@ -52,6 +54,20 @@ def pieces(
     size = max(1, _PIECE // math.prod(values.shape[1:]))
     for start in range(0, len(values), size):
         yield start, values[start : start + size]
+
+
+def over_pieces(
+    summary: Callable[[int, Shaped[np.ndarray, "piece *example"]], Any],
+    values: Shaped[np.ndarray, "rows *example"],
+) -> Float[np.ndarray, "pieces ..."]:
+    """`summary(offset, piece)` of each piece. On several hosts, each reads only its share."""
+    every = list(pieces(values))
+    if len(every) < max(2, host_count()):
+        return np.array([summary(*each) for each in every], np.float64)
+    shares = np.array_split(np.arange(len(every)), host_count())
+    own = np.array([summary(*every[place]) for place in shares[host_place()]], np.float64)
+    found = from_each_host(np.resize(own, (len(shares[0]), *own.shape[1:])))
+    return np.concatenate([each[: len(share)] for each, share in zip(found, shares, strict=True)])
 
 
 def read_values(
@@ -205,9 +221,8 @@ def _place(index: tuple[int, ...], columns: list[Any]) -> str:
 
 
 def _check_range(values: Float[np.ndarray, "rows *example"], name: str, columns: list[Any]) -> None:
-    largest = 0.0
-    for start, piece in pieces(values):
-        size = max(float(piece.max()), -float(piece.min()))
+    sizes = over_pieces(lambda _, piece: max(float(piece.max()), -float(piece.min())), values)
+    for (start, piece), size in zip(pieces(values), sizes, strict=True):
         if not math.isfinite(size):
             row, *rest = np.argwhere(~np.isfinite(piece))[0]
             found = "NaN" if np.isnan(piece[row, *rest]) else "infinity"
@@ -215,7 +230,7 @@ def _check_range(values: Float[np.ndarray, "rows *example"], name: str, columns:
                 f"{name} holds {found} at {_place((start + row, *rest), columns)}. "
                 "Drop such rows or fill the values in."
             )
-        largest = max(largest, size)
+    largest = float(sizes.max())
     if largest > _LARGEST or 0 < largest < _SMALLEST:
         raise ValueError(
             f"The largest value in {name} has size {largest:g}, outside {_SMALLEST:g} to "

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jaxtyping import Float, Shaped
 
-from ._samples import pieces
+from ._samples import over_pieces
 
 Values = Shaped[np.ndarray, "rows *example"]
 _TAIL = 5.0
@@ -47,13 +47,12 @@ class Scaling:
         """Each column to mean 0 and variance 1."""
 
         def moment(about: Float[np.ndarray, "*example"], power: int) -> Float[np.ndarray, "..."]:
-            return np.sum(
-                [
-                    np.tensordot(mass[start : start + len(piece)], (piece - about) ** power, 1)
-                    for start, piece in pieces(values)
-                ],
-                axis=0,
-            )
+            return over_pieces(
+                lambda at, piece: np.tensordot(
+                    mass[at : at + len(piece)], (piece - about) ** power, 1
+                ),
+                values,
+            ).sum(axis=0)
 
         # Measured from a row, so that a constant column comes out exact.
         first = values[mass.argmax()].astype(np.float64)
@@ -63,7 +62,8 @@ class Scaling:
     @classmethod
     def unit_range(cls, values: Values) -> Self:
         """All pixels together to the range from -1 to 1."""
-        low, high, example = float(values.min()), float(values.max()), values.shape[1:]
+        ends = over_pieces(lambda _, piece: (piece.min(), piece.max()), values)
+        low, high, example = ends.min(), ends.max(), values.shape[1:]
         return cls(np.full(example, (low + high) / 2), np.full(example, (high - low) / 2))
 
     @classmethod

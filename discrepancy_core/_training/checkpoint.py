@@ -1,15 +1,19 @@
 """A folder from which a run resumes."""
 
+import functools
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
+import safetensors.numpy
 from jaxtyping import PRNGKeyArray
 
+from .._devices import off_mesh, one_device
+from .._hosts import from_first_host, host_place
 from .._storage.files import leftovers, read_file, write_file
 from .._storage.trees import describe, differences, fill, named_arrays
 from .history import History
@@ -20,33 +24,44 @@ from .trainer import Trainer
 
 
 class Checkpoint:
-    """One file, replaced atomically, that holds a run's state and what it was started with."""
+    """One file, replaced atomically, that holds a run's state and what it was started with.
 
-    def __init__(self, folder: Path, settings: Mapping[str, Any]) -> None:
-        # Now, rather than at the first write, long into the run.
-        folder.mkdir(parents=True, exist_ok=True)
-        self._path, self._settings = folder / "checkpoint.safetensors", settings
+    Only the first host touches it, so the others need not see its folder.
+    """
+
+    def __init__(self, folder: Path, settings: Callable[[], Mapping[str, Any]]) -> None:
+        self._path, self._settings = folder / "checkpoint.safetensors", functools.cache(settings)
 
     def resume(self, start: Position) -> Position:
         """The saved position, or `start` if there is none."""
+        if not (saved := from_first_host(self._read)):
+            return start
+        arrays = safetensors.numpy.load(saved)
+        state = fill(start.state, arrays, "state")
+        return Position(int(state.step), state, (History.from_arrays(arrays),))
+
+    def save(self, position: Position) -> None:
+        if host_place() == 0:
+            with one_device():
+                arrays = named_arrays(off_mesh(position.state), "state") | position.history.arrays()
+            write_file(self._path, "checkpoint", arrays, {"settings": self._settings()})
+
+    def _read(self) -> bytes:
+        # Now, rather than at the first write, long into the run.
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        with one_device():
+            settings = self._settings()
         if self._path.exists():
-            arrays, header = read_file(self._path, "checkpoint")
-            changed = differences(header["settings"], self._settings)
+            changed = differences(read_file(self._path, "checkpoint")[1]["settings"], settings)
             if changed:
                 raise ValueError(
                     f"{self._path} belongs to a run with other data or settings: "
                     f"{'; '.join(changed[:3])}. It is untouched. Give the same ones to resume, or "
                     "another folder to start afresh."
                 )
-            state = fill(start.state, arrays, "state")
-            start = Position(int(state.step), state, (History.from_arrays(arrays),))
         for partial in leftovers(self._path):
             partial.unlink()
-        return start
-
-    def save(self, position: Position) -> None:
-        arrays = named_arrays(position.state, "state") | position.history.arrays()
-        write_file(self._path, "checkpoint", arrays, {"settings": self._settings})
+        return self._path.read_bytes() if self._path.exists() else b""
 
 
 def settings_of(

@@ -6,6 +6,7 @@ from typing import Any
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import optax
 from jaxtyping import PyTree, ScalarLike
 
@@ -15,11 +16,15 @@ _USUAL_WIDTH = 128
 
 
 class Adam(eqx.Module):
-    """Adam whose settings are traced. With `steps`, its rate falls along a cosine."""
+    """Adam whose settings are traced. With `steps`, its rate falls along a cosine.
+
+    It rises over the first `warm_up` updates, while Adam knows too little of the gradients' size.
+    """
 
     rate: ScalarLike
     betas: tuple[ScalarLike, ScalarLike]
     steps: ScalarLike | None = None
+    warm_up: ScalarLike = 1.0
 
     def _optax(self, parameters: PyTree) -> optax.GradientTransformation:
         # A narrow network has larger weights, which have further to go.
@@ -28,9 +33,11 @@ class Adam(eqx.Module):
 
         def rate(count: ScalarLike) -> ScalarLike:
             progress = 0 if self.steps is None else count / self.steps
-            return first * optax.cosine_decay_schedule(1, 1, alpha=0.01)(progress)
+            rise = jnp.minimum((count + 1) / self.warm_up, 1)
+            return first * rise * optax.cosine_decay_schedule(1, 1, alpha=0.01)(progress)
 
-        adam = optax.adam(rate, *self.betas)
+        # A smaller eps would turn a gradient that is only rounding into a full step.
+        adam = optax.adam(rate, *self.betas, eps=1e-6)
         # For a small network, one kernel on all parameters beats one for each array.
         return optax.flatten(adam) if 0 < optax.tree.size(parameters) < 1 << 15 else adam
 

@@ -8,6 +8,7 @@ import jax
 from jaxtyping import PRNGKeyArray, PyTree, Scalar, ScalarLike
 
 from .._batch import Batch
+from .._devices import on_cpu
 from .._information import Information
 from .._modules import layers, split_parameters
 from .._objective import Objective, ObjectiveState
@@ -24,10 +25,14 @@ class CriticState(eqx.Module):
     objective: ObjectiveState
 
 
-def may_convolve(networks: PyTree, example: tuple[int, ...]) -> bool:
-    """Inside a compiled loop, XLA's CPU convolutions run some 25 times slower than outside."""
+def convolves(networks: PyTree, example: tuple[int, ...]) -> bool:
     found = layers(networks, eqx.nn.Conv) + layers(networks, eqx.nn.ConvTranspose)
     return bool(found) or len(example) > 1
+
+
+def avoids_loops(networks: PyTree, example: tuple[int, ...]) -> bool:
+    """Inside a compiled loop, XLA's CPU convolutions run some 25 times slower than outside."""
+    return on_cpu() and convolves(networks, example)
 
 
 def descend(
@@ -36,7 +41,9 @@ def descend(
     """The network and optimiser's state after one step, and what `loss` returned beside itself."""
     parameters, rest = split_parameters(network)
     gradients, extra = jax.grad(lambda p: loss(eqx.combine(p, rest)), has_aux=True)(parameters)
-    updates, state = optimiser.update(gradients, state, parameters)
+    # optax raises floats to the power of its integer count, which strict promotion forbids.
+    with jax.numpy_dtype_promotion("standard"):
+        updates, state = optimiser.update(gradients, state, parameters)
     return eqx.apply_updates(network, updates), state, extra
 
 
@@ -77,7 +84,7 @@ def train_critic(
         critic, carried = objective.step(critic, carried)
         return CriticState(critic, moments, carried), terms
 
-    unroll = may_convolve(state.network, p.values.shape[2:])
+    unroll = avoids_loops(state.network, p.values.shape[2:])
     state, terms = _scan(update, state, (p, q, jax.random.split(key, len(p))), unroll)
     return state, {name: term.mean() for name, term in terms.items()}
 

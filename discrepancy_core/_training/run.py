@@ -11,11 +11,13 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PyTree, Scalar
 
 from .._batch import Batch, padded
+from .._devices import from_own_places, own_places, replicated
 from .._distances import distances, squared_mmd
+from .._hosts import host_count
 from .._modules import draw, flat_with_labels
 from .._scaling import Scaling, working_dtype
 from .history import History
-from .player import may_convolve
+from .player import convolves
 from .sources import HELD_OUT_ROWS, Source, one_hot
 from .trainer import Trainer, TrainState
 
@@ -58,9 +60,11 @@ class Run:
         self._trainer, self._source, self._scaling = trainer, source, scaling
         self.steps, self._stride = int(np.asarray(trainer.steps)), 1
         self._shape = (batches, source.batch_size)
+        self._places = np.array(own_places(source.batch_size)) % source.batch_size
         values = math.prod(self._shape) * (scaling.centre.size + len(source.classes))
         self._block_steps = min(_BLOCK_STEPS, max(1, _BLOCK_VALUES // values))
-        if may_convolve(state, scaling.centre.shape):
+        # The length of a block seeds its rows, so it is the same on every kind of device.
+        if convolves(state, scaling.centre.shape):
             self._block_steps = 1
         self._block: tuple[int, Batch] | None = None
         self._held_out = self._held_out_batch()
@@ -74,7 +78,11 @@ class Run:
         block = self._block_from(first)
         began = time.perf_counter()
         state, losses, finite = _take_steps(
-            self._trainer, at.state, block, jax.device_put(np.array([at.step, stop]) - first)
+            self._trainer,
+            at.state,
+            block,
+            self._shape[1],
+            np.int32([at.step - first, stop - first]),
         )
         losses, finite = jax.device_get((losses, finite))
         losses = {name: each[at.step - first : stop - first] for name, each in losses.items()}
@@ -87,7 +95,9 @@ class Run:
             self._stride = (stop - at.step) // 2
             return
         seconds_a_step = (time.perf_counter() - began) / (stop - at.step)
-        self._stride = max(1, int(_SECONDS_A_CALL / seconds_a_step))
+        # Hosts must make the same calls, so they cannot go by their own clocks.
+        alone = host_count() == 1
+        self._stride = max(1, int(_SECONDS_A_CALL / seconds_a_step)) if alone else _BLOCK_STEPS
         self.position = Position(stop, state, (*at.parts, History(losses)))
 
     def measure(self) -> float | None:
@@ -103,7 +113,7 @@ class Run:
     def _block_from(self, first: int) -> Batch:
         if self._block is None or self._block[0] != first:
             steps = range(first, min(first + self._block_steps, self.steps))
-            values, codes = self._source.draw(steps, self._shape[0])
+            values, codes = self._source.draw(steps, self._shape[0], self._places)
             rows = self._scaling.forward(values).astype(working_dtype()), self._one_hot(codes)
             values, labels = jax.tree.map(self._stack, rows)
             self._block = first, Batch(values, labels=labels)
@@ -112,7 +122,8 @@ class Run:
     def _stack(
         self, rows: Float[np.ndarray, "rows ..."]
     ) -> Float[Array, "steps batches batch ..."]:
-        return jax.device_put(np.resize(rows, (self._block_steps, *self._shape, *rows.shape[1:])))
+        shape = self._block_steps, self._shape[0], len(self._places), *rows.shape[1:]
+        return from_own_places(np.resize(rows, shape), axis=2)
 
     def _one_hot(self, codes: Int[np.ndarray, " rows"] | None) -> Float[np.ndarray, "..."] | None:
         return one_hot(codes, len(self._source.classes), working_dtype())
@@ -129,18 +140,22 @@ class Run:
 
 @eqx.filter_jit
 def _take_steps(
-    trainer: Trainer, state: TrainState, block: Batch, bounds: Int[Array, " 2"]
+    trainer: Trainer,
+    state: TrainState,
+    block: Batch,
+    size: int,
+    bounds: Int[Array | np.ndarray, " 2"],
 ) -> tuple[TrainState, dict[str, Float[Array, " steps"]], dict[str, Bool[Array, ""]]]:
     arrays, static = eqx.partition(state, eqx.is_array)
     seen: set[str] = set()
 
     def body(index: Int[Array, ""], carry: PyTree) -> PyTree:
         arrays, losses = carry
-        rows = jax.tree.map(lambda each: each[index], block)
+        rows = jax.tree.map(lambda each: each[index, :, :size], block)
         state, terms = trainer.step(eqx.combine(arrays, static), rows.values, rows.labels)
         seen.update(terms)
         row = jnp.array([terms.get(name, 0.0) for name in _TERMS], losses.dtype)
-        return eqx.filter(state, eqx.is_array), losses.at[index].set(row)
+        return replicated(eqx.filter(state, eqx.is_array)), losses.at[index].set(row)
 
     empty = jnp.zeros((len(block), len(_TERMS)))
     if len(block) == 1:
@@ -152,7 +167,7 @@ def _take_steps(
         "generator weights": _all_finite(arrays.generator),
     }
     named = {name: losses[:, place] for place, name in enumerate(_TERMS) if name in seen}
-    return eqx.combine(arrays, static), named, finite
+    return replicated((eqx.combine(arrays, static), named, finite))
 
 
 def _all_finite(tree: PyTree) -> Bool[Array, ""]:
@@ -164,6 +179,6 @@ def _all_finite(tree: PyTree) -> Bool[Array, ""]:
 def _energy(state: TrainState, real: Batch, varying: Bool[Array, "*example"] | None) -> Scalar:
     # The same noise every time, so that the curve shows the generator's changes alone.
     fake, _ = draw(state.averaged_generator, len(real), real.labels, key=state.key)
-    fake = fake if varying is None else fake.holding(fake.values * varying)
+    fake = fake if varying is None else fake.holding(jnp.where(varying[None], fake.values, 0))
     p, q = (batch.holding(flat_with_labels(batch)) for batch in (real, fake))
     return squared_mmd(lambda x, y: -distances(x, y), p, q)

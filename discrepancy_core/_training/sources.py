@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from jaxtyping import Float, Int, PRNGKeyArray, Shaped
 
+from .._devices import off_mesh, one_device
 from .._random import host_rng
 from .._samples import Sample, pieces, read_values, read_weights
 
@@ -29,8 +30,8 @@ class Source(abc.ABC):
     complete: bool
 
     @abc.abstractmethod
-    def draw(self, steps: range, batches: int) -> Drawn:
-        """The rows of this many batches for each of these steps, end to end."""
+    def draw(self, steps: range, batches: int, places: Indices) -> Drawn:
+        """The rows at these `places` of so many batches for each of these steps, end to end."""
 
     def shares(self) -> dict[Any, float]:
         """Each class with its share of the data."""
@@ -72,12 +73,12 @@ class Rows(Source):
         count = min(HELD_OUT_ROWS, len(spare) // 10) if len(spare) >= _FEWEST_TO_HOLD_OUT else 0
         return rng.choice(spare, count, replace=False)
 
-    def draw(self, steps: range, batches: int) -> Drawn:
+    def draw(self, steps: range, batches: int, places: Indices) -> Drawn:
         rng = host_rng(self._key, 1, steps.start)
-        rows = self._training[self._sampler(rng, len(steps) * batches * self.batch_size)]
-        return self.sample.values.take(rows, axis=0), None if self.codes is None else self.codes[
-            rows
-        ]
+        drawn = self._sampler(rng, len(steps) * batches * self.batch_size)
+        # In order within a batch, so that each host keeps to its own stretch of a file.
+        rows = self._training[np.sort(drawn.reshape(-1, self.batch_size))[:, places].ravel()]
+        return self.sample.values.take(rows, 0), None if self.codes is None else self.codes[rows]
 
 
 class Stream(Source):
@@ -99,9 +100,11 @@ class Stream(Source):
         self.sample = Sample(values)
         self.held_out = host_rng(key).permutation(len(values))[:HELD_OUT_ROWS]
 
-    def draw(self, steps: range, batches: int) -> Drawn:
+    def draw(self, steps: range, batches: int, places: Indices) -> Drawn:
         keys = _keys(jax.random.fold_in(self._key, steps.start), len(steps) * batches)
-        return self._join([step for step in steps for _ in range(batches)], keys)
+        values, codes = self._join([step for step in steps for _ in range(batches)], keys)
+        rows = np.arange(len(values)).reshape(-1, self.batch_size)[:, places].ravel()
+        return values[rows], None if codes is None else codes[rows]
 
     def _join(self, steps: list[int], keys: list[PRNGKeyArray]) -> Drawn:
         values, codes = zip(*map(self._call, steps, keys), strict=True)
@@ -114,7 +117,8 @@ class Stream(Source):
         return np.concatenate(values), np.concatenate(codes) if self.classes else None
 
     def _call(self, step: int, key: PRNGKeyArray) -> Drawn:
-        batch, name = self._function(step, key), f"the batch of step {step}"
+        with one_device():
+            batch, name = self._function(step, off_mesh(key)), f"the batch of step {step}"
         if isinstance(batch, tuple) != bool(self.classes):
             raise TypeError(
                 "A data function gives one array; or, with labels= listing the classes, a pair "

@@ -11,12 +11,13 @@ import optax
 from jaxtyping import Array, Float, Int, PRNGKeyArray, Scalar
 
 from .._batch import Batch
+from .._devices import replicated
 from .._information import Information
 from .._modules import layers, split_parameters, trace_floats
 from .._networks.gated import Gated
 from .._objective import Objective
 from .optimisers import Adam
-from .player import CriticState, may_convolve, start_critic, train_critic
+from .player import CriticState, avoids_loops, start_critic, train_critic
 
 Sides = tuple[Batch, Batch]
 
@@ -34,7 +35,7 @@ class Schedule(NamedTuple):
 
 def schedule_for(critic: Any) -> Schedule:
     """`Gated` networks bear a high rate, and averaging their weights removes its noise."""
-    if layers(critic, Gated) and not may_convolve(critic, ()):
+    if layers(critic, Gated) and not layers(critic, eqx.nn.Conv):
         return Schedule((1e-2,), 32, 150, patience=10, average=0.6, progress=1e-3)
     return Schedule()
 
@@ -58,7 +59,7 @@ def train_until_stalled(
     `stopping` is a stack of batches, and `batches(count)` gives endless stacks of `count`.
     """
     first = jax.tree.map(lambda each: np.asarray(each)[0], stopping)
-    a_call = 1 if may_convolve(critic, first[0].values.shape[1:]) else schedule.steps_a_check
+    a_call = 1 if avoids_loops(critic, first[0].values.shape[1:]) else schedule.steps_a_check
     stacks = enumerate(batches(a_call))
     examples = first if isinstance(objective, Information) else first[0]
     best = eqx.filter_jit(start_critic)(objective, _adam(1.0), critic, examples, key)
@@ -101,7 +102,8 @@ def _learn(
     state, _ = train_critic(objective, optimiser, state, *sides, key, scale)
     new, old = (split_parameters(each.network)[0] for each in (state, mean))
     average = optax.tree.cast_like(optax.incremental_update(new, old, 1 - decay), new)
-    return state, CriticState(eqx.combine(average, state.network), state.optimiser, state.objective)
+    mean = CriticState(eqx.combine(average, state.network), state.optimiser, state.objective)
+    return replicated((state, mean))
 
 
 @eqx.filter_jit

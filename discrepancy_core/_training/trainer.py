@@ -10,12 +10,15 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree, Scalar, Sca
 
 from .._batch import Batch
 from .._checks import checked
+from .._devices import replicated, split_rows
 from .._modules import draw, split_parameters, with_fixed_statistics, with_state
 from .._objective import Objective
 from .._protocols import Critic, Generator, Optimiser
 from .._random import Seed, as_key
 from .optimisers import Adam
 from .player import CriticState, descend, start_critic, train_critic
+
+_WARM_UP = 50.0  # steps
 
 
 class TrainState(eqx.Module):
@@ -93,7 +96,8 @@ class Trainer(eqx.Module):
         fake_key, critic_key, draw_key, loss_key, *blur_keys = jax.random.split(
             jax.random.fold_in(state.key, state.step), 7
         )
-        progress = jnp.minimum(state.step / self.steps, 1)
+        done = state.step.astype(float)
+        progress = jnp.minimum(done / self.steps, 1)
         real = self._blur(Batch(data, labels=labels), progress, blur_keys[0])
         critic, terms = state.critic, {}
         if critic is not None:
@@ -120,7 +124,7 @@ class Trainer(eqx.Module):
             loss, state.generator, self._for_generator(), state.optimiser
         )
         # Early on the average is short, so that it forgets the random start.
-        decay = jnp.minimum(self.average, state.step / (state.step + 20))
+        decay = jnp.minimum(self.average, done / (done + 20))
         average = optax.incremental_update(split_parameters(generator)[0], state.average, 1 - decay)
         average = optax.tree.cast_like(average, state.average)
         generator = with_state(generator, statistics)
@@ -137,8 +141,12 @@ class Trainer(eqx.Module):
                 f"The generator makes examples of shape {fake.values.shape[1:]}, but the data's "
                 f"have shape {rows.values.shape[1:]}. Change the size of its last layer."
             )
-        values = fake.values if self.varying is None else fake.values * self.varying
-        return real.holding(values.reshape(real.values.shape)), statistics
+        values = (
+            fake.values if self.varying is None else jnp.where(self.varying[None], fake.values, 0)
+        )
+        # Gathered whole first: a share of all the rows is not a share of each batch.
+        values = replicated(values) if axes > 1 else values
+        return real.holding(split_rows(values.reshape(real.values.shape), axes - 1)), statistics
 
     def _blur(self, batch: Batch, progress: Scalar, key: PRNGKeyArray) -> Batch:
         if self.objective.recipe.noise is None:
@@ -148,10 +156,12 @@ class Trainer(eqx.Module):
 
     def _for_generator(self) -> Optimiser:
         recipe = self.objective.recipe
-        return self.generator_optimiser or Adam(recipe.generator_rate, recipe.betas, self.steps)
+        return self.generator_optimiser or Adam(
+            recipe.generator_rate, recipe.betas, self.steps, _WARM_UP
+        )
 
     def _for_critic(self, updates: int) -> Optimiser:
         recipe = self.objective.recipe
         return self.critic_optimiser or Adam(
-            recipe.critic_rate, recipe.betas, updates * 1.0 * self.steps
+            recipe.critic_rate, recipe.betas, updates * self.steps, updates * _WARM_UP
         )

@@ -11,7 +11,9 @@ import numpy as np
 from tqdm import tqdm
 
 from .._batch import Batch
+from .._devices import off_mesh, one_device
 from .._fitted import Fit, Status
+from .._hosts import from_each_host
 from .._modules import draw, with_fixed_statistics
 from .._objective import Objective
 from .._protocols import Critic
@@ -48,8 +50,7 @@ def drive(
             if step > before and (step % report_every == 0 or step == steps):
                 if (held_out := run.measure()) is not None:
                     bar.set_postfix(held_out=held_out, refresh=False)
-                # Not just any true value: a callback may end in a call that returns one.
-                if callback is not None and callback(snapshot("running")) in (True, np.True_):
+                if callback is not None and _asks_to_stop(callback, snapshot("running")):
                     status = "stopped"
             if store and step > before and step % checkpoint_every == 0:
                 store.save(saved := run.position)
@@ -69,10 +70,19 @@ def drive(
     return snapshot(status)
 
 
+def _asks_to_stop(callback: Callable[[Fit], Any], fit: Fit) -> bool:
+    with one_device():
+        # Not just any true value: a callback may end in a call that returns one.
+        stops = callback(fit) in (True, np.True_)
+    return bool(from_each_host(np.array(stops)).any())
+
+
 def model_of(blank: Fit, objective: Objective, run: Run, status: Status) -> Fit:
     at = run.position
-    critic = _final_critic(objective, at.state, blank.blueprint.classes)
-    generator = at.state.averaged_generator
+    with one_device():
+        objective, state = off_mesh((objective, at.state))
+        critic = _final_critic(objective, state, blank.blueprint.classes)
+    generator = state.averaged_generator
     return replace(blank, generator=generator, critic=critic, history=at.history, status=status)
 
 

@@ -5,9 +5,11 @@ from typing import Any, SupportsIndex
 
 import jax
 import numpy as np
+from jax.sharding import Mesh
 from jaxtyping import PRNGKeyArray
 
 from .._checks import checked, whole
+from .._devices import off_mesh
 from .._objective import Objective
 from .._protocols import Critic, Discrepancy, Estimator
 from .._random import Seed, as_key, host_rng
@@ -15,6 +17,7 @@ from .._registry import Method, resolve
 from .._results import Estimate, normal_interval
 from .._samples import Sample, read_pair
 from .held_out import SOME_ROWS, Judge, train_judge
+from .on_mesh import on_mesh
 from .own_algorithm import algorithm_of
 from .scoring import value_and_variance
 from .splitting import Pair, parts
@@ -32,6 +35,7 @@ def estimate(
     weights: Any = None,
     critic: Critic | None = None,
     baseline: SupportsIndex = 0,
+    mesh: Mesh | None = None,
 ) -> Estimate:
     """Measure the discrepancy between x ~ P and y ~ Q.
 
@@ -47,14 +51,17 @@ def estimate(
         critic: Any module that takes one example, in place of the default network.
         baseline: How many times to repeat the estimate with the rows shuffled between x and y.
             The mean, `diagnostics["baseline"]`, is what the method gives for no difference.
+        mesh: A `jax.sharding.Mesh` over whose devices and hosts the work is spread.
     """
     found, (p, q), key = resolve(method, "estimate"), read_pair(x, y, weights), as_key(key)
     repeats = whole("baseline", baseline.__index__(), 0)
-    result = _estimate(found, critic, p, q, key)
-    if not repeats:
-        return result
-    shuffles = (_shuffled(p, q, host_rng(key, repeat + 1)) for repeat in range(repeats))
-    level = np.mean([_estimate(found, critic, *pair, key).value for pair in shuffles])
+    found, critic, key = off_mesh((found, critic, key))
+    with on_mesh(mesh, found, key, p.values, q.values):
+        result = _estimate(found, critic, p, q, key)
+        if not repeats:
+            return result
+        shuffles = (_shuffled(p, q, host_rng(key, repeat + 1)) for repeat in range(repeats))
+        level = np.mean([_estimate(found, critic, *pair, key).value for pair in shuffles])
     return replace(result, diagnostics={**result.diagnostics, "baseline": float(level)})
 
 

@@ -4,19 +4,23 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, SupportsIndex
+from typing import Any, Literal, SupportsIndex
 
 import equinox as eqx
 import jax
 import numpy as np
+from jax.sharding import Mesh
 from jaxtyping import PRNGKeyArray
 from tqdm import tqdm
 
 from .._checks import checked, whole
+from .._devices import off_mesh
 from .._fitted import Fit
+from .._hosts import host_place
 from .._modules import split_parameters, trace_floats
 from .._networks.images import is_image
 from .._objective import Objective
+from .._precision import in_bfloat16
 from .._protocols import Critic, Generator, Optimiser
 from .._random import Seed, as_key
 from .._registry import resolve
@@ -29,6 +33,7 @@ from .._training.sources import Rows, Source, Stream
 from .._training.trainer import Trainer
 from .drive import drive, model_of
 from .networks import blueprint_for, critic_for
+from .on_mesh import on_mesh
 
 
 @checked
@@ -53,6 +58,8 @@ def fit(
     callback: Callable[[Fit], Any] | None = None,
     report_every: SupportsIndex | None = None,
     progress: bool | None = None,
+    precision: Literal["float32", "bfloat16"] = "float32",
+    mesh: Mesh | None = None,
 ) -> Fit:
     """Train a generator whose samples match `data`.
 
@@ -80,6 +87,8 @@ def fit(
         callback: Called with the model so far at each report. Return `True` to stop.
         report_every: Steps between measurements of the held-out discrepancy.
         progress: Whether to show a progress bar; by default, on a terminal.
+        precision: With `"bfloat16"` the networks compute in it, and keep float32 weights.
+        mesh: A `jax.sharding.Mesh` over whose devices and hosts the work is spread.
 
     Raises:
         DivergedError: A loss or a weight stopped being finite.
@@ -97,46 +106,51 @@ def fit(
     report_every = _count("report_every", report_every, 100 * max(1, steps // 5000))
     checkpoint_every = whole("checkpoint_every", checkpoint_every)
     batches = _count("critic_steps", critic_steps, objective.recipe.critic_steps)
-    data_key, generator_key, critic_key, train_key = jax.random.split(as_key(key), 4)
+    objective, generator, critic, key = off_mesh((objective, generator, critic, as_key(key)))
+    data_key, generator_key, critic_key, train_key = jax.random.split(key, 4)
 
-    source = _source(data, weights, labels, batch_size, objective, steps, data_key)
-    scaling = _scaling(source, scale)
-    blueprint = blueprint_for(objective, scaling.centre.shape, len(source.classes))
-    own = {n: net for n, net in (("generator", generator), ("critic", critic)) if net is not None}
-    generator = blueprint.generator(generator_key) if generator is None else generator
-    critic = critic_for(objective, critic, blueprint, critic_key)
-    trainer = Trainer(
-        objective,
-        np.int32(steps),
-        _optimiser(generator_optimiser, generator),
-        _optimiser(critic_optimiser, critic),
-        float(average),
-        jax.device_put(scaling.spread > 0),
-        # Any sharper than the rows' spacing, and the critic would learn single rows.
-        min(0.3, len(source.sample) ** (-1 / scaling.centre.size)) if source.complete else 0.0,
-    )
-
-    traced = trace_floats(trainer)
-    state = eqx.filter_jit(Trainer.init)(
-        traced, generator, critic, key=train_key, classes=blueprint.classes
-    )
-    run = Run(traced, state, source, scaling, 1 if critic is None else batches)
-    store = None
-    if checkpoint is not None:
-        settings = {"steps": steps, "critic_steps": batches, "scale": scale}
-        store = Checkpoint(
-            Path(checkpoint), settings | settings_of(trainer, source, own, train_key)
+    with on_mesh(mesh, objective, key, data), in_bfloat16(precision == "bfloat16"):
+        source = _source(data, weights, labels, batch_size, objective, steps, data_key)
+        scaling = _scaling(source, scale)
+        blueprint = blueprint_for(objective, scaling.centre.shape, len(source.classes))
+        own = {
+            n: net for n, net in (("generator", generator), ("critic", critic)) if net is not None
+        }
+        generator = blueprint.generator(generator_key) if generator is None else generator
+        critic = critic_for(objective, critic, blueprint, critic_key)
+        trainer = Trainer(
+            objective,
+            float(steps),
+            _optimiser(generator_optimiser, generator),
+            _optimiser(critic_optimiser, critic),
+            float(average),
+            jax.device_put(scaling.spread > 0),
+            # Any sharper than the rows' spacing, and the critic would learn single rows.
+            min(0.3, len(source.sample) ** (-1 / scaling.centre.size)) if source.complete else 0.0,
         )
-        run.position = store.resume(run.position)
 
-    dtype = np.dtype(np.float32 if source.sample.values.dtype == np.float32 else np.float64)
-    blank = Fit(
-        None, None, History(), "running", scaling, source.shares(), dtype, blueprint, tuple(own)
-    )
-    snapshot = partial(model_of, blank, traced.objective, run)
-    quiet = None if progress is None else not progress
-    with tqdm(total=steps, initial=run.position.step, unit="step", disable=quiet) as bar:
-        return drive(run, snapshot, bar, report_every, callback, store, checkpoint_every)
+        traced = trace_floats(trainer)
+        state = eqx.filter_jit(Trainer.init)(
+            traced, generator, critic, key=train_key, classes=blueprint.classes
+        )
+        run = Run(traced, state, source, scaling, 1 if critic is None else batches)
+        store = None
+        if checkpoint is not None:
+            given = {"steps": steps, "critic_steps": batches, "scale": scale}
+            store = Checkpoint(
+                Path(checkpoint),
+                lambda: given | settings_of(off_mesh(trainer), source, own, train_key),
+            )
+            run.position = store.resume(run.position)
+
+        dtype = np.dtype(np.float32 if source.sample.values.dtype == np.float32 else np.float64)
+        blank = Fit(
+            None, None, History(), "running", scaling, source.shares(), dtype, blueprint, tuple(own)
+        )
+        snapshot = partial(model_of, blank, traced.objective, run)
+        quiet = True if host_place() else None if progress is None else not progress
+        with tqdm(total=steps, initial=run.position.step, unit="step", disable=quiet) as bar:
+            return drive(run, snapshot, bar, report_every, callback, store, checkpoint_every)
 
 
 def _count(name: str, given: SupportsIndex | None, default: int) -> int:

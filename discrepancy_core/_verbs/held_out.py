@@ -11,6 +11,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, Scalar, Shaped
 
 from .._batch import Batch, padded
 from .._constraints.penalty import between
+from .._devices import replicated
 from .._lipschitz import slope_bound
 from .._modules import slopes, trace_floats
 from .._networks.defaults import simple_critics
@@ -164,4 +165,4 @@ def _finish(
 def _score(
     objective: Objective, critic: Critic, inputs: Float[Array, "rows ..."]
 ) -> Float[Array, "rows ..."]:
-    return objective.score(critic, Batch(inputs), key=jax.random.key(0)).values
+    return replicated(objective.score(critic, Batch(inputs), key=jax.random.key(0)).values)

@@ -6,9 +6,11 @@ from typing import Any, SupportsIndex
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
+from jax.sharding import Mesh
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from .._checks import checked, whole
+from .._devices import off_mesh, replicated
 from .._information import Information, PairCritic
 from .._permutations import p_value
 from .._protocols import IndependenceTester
@@ -18,6 +20,7 @@ from .._results import TestResult
 from .._samples import Sample, read_paired
 from .._training.stalling import Sides
 from .information import for_pairs, is_constant, measure, shuffled_rows
+from .on_mesh import on_mesh
 from .pair_judge import scaled, train_pair_judge
 
 _BLOCK = 128
@@ -32,6 +35,7 @@ def independence_test(
     permutations: SupportsIndex = 999,
     key: Seed = 0,
     critic: PairCritic | None = None,
+    mesh: Mesh | None = None,
 ) -> TestResult:
     """Test whether paired x and y are independent. The level is exact for any method.
 
@@ -42,15 +46,17 @@ def independence_test(
     count, (p, q) = whole("permutations", permutations), read_paired(x, y)
     if is_constant(p) or is_constant(q):
         return TestResult(0.0, 1.0, 0.0)
-    if isinstance(found, IndependenceTester):
-        return found.independence_test(p.flat(), q.flat(), permutations=count, key=key)
-    if isinstance(found, Information):
-        information, values = _held_out(found, critic, p, q, count, key)
-    else:
-        rng = host_rng(key, 1)
-        orders = (rng.permutation(len(q)) if n else np.arange(len(q)) for n in range(count + 1))
-        values = np.array([measure(found, None, p, q.take(each), key).value for each in orders])
-        information = float(values[0])
+    found, critic, key = off_mesh((found, critic, key))
+    with on_mesh(mesh, found, key, p.values, q.values):
+        if isinstance(found, IndependenceTester):
+            return found.independence_test(p.flat(), q.flat(), permutations=count, key=key)
+        if isinstance(found, Information):
+            information, values = _held_out(found, critic, p, q, count, key)
+        else:
+            rng = host_rng(key, 1)
+            orders = (rng.permutation(len(q)) if n else np.arange(len(q)) for n in range(count + 1))
+            values = np.array([measure(found, None, p, q.take(each), key).value for each in orders])
+            information = float(values[0])
     correlation = math.sqrt(-math.expm1(-2 * max(information, 0)))
     return TestResult(information, p_value(values, 1e-9 * np.abs(values).max()), correlation)
 
@@ -85,4 +91,4 @@ def _matrix(
     p, q = method.outputs(*sides, critic=critic, key=key)
     # In reading order, the diagonal's entries are one more than a row apart.
     runs = jnp.column_stack([p.values[:-1], q.values.reshape(-1, len(p))])
-    return jnp.append(runs, p.values[-1]).reshape(len(p), len(p))
+    return replicated(jnp.append(runs, p.values[-1]).reshape(len(p), len(p)))

@@ -6,9 +6,11 @@ from typing import Any, Literal, SupportsIndex
 
 import jax
 import numpy as np
+from jax.sharding import Mesh
 from jaxtyping import PRNGKeyArray
 
 from .._checks import checked, whole
+from .._devices import off_mesh
 from .._information import Information, PairCritic
 from .._objective import Objective
 from .._protocols import InformationEstimator
@@ -17,6 +19,7 @@ from .._registry import Method, resolve
 from .._results import Estimate, normal_interval
 from .._samples import Sample, read_paired
 from .held_out import SOME_ROWS
+from .on_mesh import on_mesh
 from .pair_judge import STOPPING_ROWS, scaled, train_pair_judge
 
 FEWEST_PAIRS = 20
@@ -34,6 +37,7 @@ def mutual_information(
     critic: PairCritic | None = None,
     baseline: SupportsIndex = 0,
     unit: Literal["nats", "bits"] = "nats",
+    mesh: Mesh | None = None,
 ) -> Estimate:
     """Measure how much x tells about y.
 
@@ -49,14 +53,17 @@ def mutual_information(
         baseline: How many times to repeat the estimate with y's rows shuffled. The mean,
             `diagnostics["baseline"]`, is what the method gives for no dependence.
         unit: `"nats"` or `"bits"`.
+        mesh: A `jax.sharding.Mesh` over whose devices and hosts the work is spread.
     """
     found, key = for_pairs(resolve(method, "mutual_information"), critic), as_key(key)
     repeats, (p, q) = whole("baseline", baseline.__index__(), 0), read_paired(x, y)
-    result = measure(found, critic, p, q, key)
-    if repeats:
-        shuffles = (q.take(host_rng(key, n + 1).permutation(len(q))) for n in range(repeats))
-        level = np.mean([measure(found, critic, p, each, key).value for each in shuffles])
-        result = replace(result, diagnostics={**result.diagnostics, "baseline": float(level)})
+    found, critic, key = off_mesh((found, critic, key))
+    with on_mesh(mesh, found, key, p.values, q.values):
+        result = measure(found, critic, p, q, key)
+        if repeats:
+            shuffles = (q.take(host_rng(key, n + 1).permutation(len(q))) for n in range(repeats))
+            level = np.mean([measure(found, critic, p, each, key).value for each in shuffles])
+            result = replace(result, diagnostics={**result.diagnostics, "baseline": float(level)})
     return result.in_bits() if unit == "bits" else result
 
 

@@ -157,6 +157,7 @@ def _score(
         for each, score in ((p, _CERTAIN), (q, -_CERTAIN))
     )
     ceiling = method.objective.discrepancy.value(*perfect, key=key)
-    above = q.mass.reshape(len(p), -1) * (q.values.reshape(len(p), -1) >= p.values[:, None])
+    rivals, mass = q.values.reshape(len(p), -1), q.mass.reshape(len(p), -1)
+    above = jnp.where(rivals >= p.values[:, None], mass, 0)
     beaten = jnp.nanmedian(above.sum(axis=1) / p.mass)
     return jnp.stack([found, variance, ceiling, beaten])

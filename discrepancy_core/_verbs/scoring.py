@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, Scalar
 
 from .._batch import Batch, padded
+from .._devices import replicated
 from .._protocols import Discrepancy
 from .._samples import Sample
 
@@ -70,4 +71,4 @@ def _influences(
     shape = (4, *p.values.shape[1:])
     x = jnp.linspace(-2, 1, math.prod(shape), dtype=p.values.dtype).reshape(shape)
     probe = jax.grad(value)((jnp.ones(4, x.dtype),) * 2, x, x / 2 - 0.3)
-    return found, influences, jnp.any(jnp.stack(probe) != 0)
+    return replicated((found, influences, jnp.any(jnp.stack(probe) != 0)))

@@ -7,10 +7,12 @@ from typing import Any, SupportsIndex
 import equinox as eqx
 import jax
 import numpy as np
+from jax.sharding import Mesh
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from .._batch import Batch
 from .._checks import checked, whole
+from .._devices import map_over_devices, off_mesh, replicated
 from .._objective import Objective
 from .._permutations import Units, p_value
 from .._protocols import Critic, Discrepancy, Tester
@@ -19,6 +21,7 @@ from .._registry import resolve
 from .._results import TestResult
 from .._samples import Sample, read_pair
 from .held_out import train_judge
+from .on_mesh import on_mesh
 from .own_algorithm import algorithm_of
 from .splitting import parts
 
@@ -36,6 +39,7 @@ def two_sample_test(
     weights: Any = None,
     groups: Any = None,
     critic: Critic | None = None,
+    mesh: Mesh | None = None,
 ) -> TestResult:
     """Test whether x and y come from one distribution. The level is exact for any method.
 
@@ -52,13 +56,21 @@ def two_sample_test(
         groups: A pair with an id for each row of x and of y. Rows of one id move together; an
             id found in both samples is a pair, whose halves swap sides.
         critic: Any module that takes one example, in place of the default network.
+        mesh: A `jax.sharding.Mesh` over whose devices and hosts the work is spread.
     """
-    algorithm = algorithm_of(resolve(method, "two_sample_test"), critic)
-    key, count = as_key(key), whole("permutations", permutations)
+    found, critic, key = off_mesh((resolve(method, "two_sample_test"), critic, as_key(key)))
+    algorithm, count = algorithm_of(found, critic), whole("permutations", permutations)
     p, q = read_pair(x, y, weights, groups)
     p, q = _thinned(p, "x", key, 3), _thinned(q, "y", key, 4)
-    if not isinstance(algorithm, Objective):
+    with on_mesh(mesh, found, key, p.values, q.values):
+        if isinstance(algorithm, Objective):
+            return _held_out(algorithm, critic, p, q, count, key)
         return _test(algorithm, p.flat(), q.flat(), count, key)
+
+
+def _held_out(
+    algorithm: Objective, critic: Critic | None, p: Sample, q: Sample, count: int, key: PRNGKeyArray
+) -> TestResult:
     split_key, train_key, test_key = jax.random.split(key, 3)
     training, stopping, scoring = parts(p, q, (0.375, 0.125, 0.5), split_key)
     judge = train_judge(algorithm, critic, training, stopping, train_key)
@@ -117,11 +129,16 @@ def _members(
 def _values(
     discrepancy: Discrepancy, pooled: Float[Array, "rows ..."], sides: PyTree, key: PRNGKeyArray
 ) -> Float[Array, " labellings"]:
-    def value(sides: PyTree) -> Float[Array, ""]:
-        p, q = (Batch(pooled[rows], None if real is None else real * 1.0) for rows, real in sides)
+    def value(
+        sides: PyTree, discrepancy: Discrepancy, pooled: Array, key: PRNGKeyArray
+    ) -> Float[Array, ""]:
+        p, q = (
+            Batch(pooled[rows], None if real is None else real.astype(float))
+            for rows, real in sides
+        )
         return discrepancy.value(p, q, key=key)
 
-    return jax.lax.map(value, sides)
+    return replicated(map_over_devices(value, sides, discrepancy, pooled, key))
 
 
 def _gap(pooled: Float[np.ndarray, "rows ..."], n: int) -> float:

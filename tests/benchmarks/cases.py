@@ -3,6 +3,7 @@
 Imports are inside the sides, so that a process holds only what its side needs.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -176,18 +177,33 @@ def our_estimate(name, rows, columns):
     return lambda: f"{dc.estimate(x, y, name).value:.4f}"
 
 
-def our_command(rows):
-    """`discrepancy compare` as a whole process, on eight numbers, a category and a date."""
+def tables(rows, columns):
+    """Two CSV files of numbers, a category and a date. They last as long as the folder."""
     import polars as pl
 
     folder = tempfile.TemporaryDirectory()
-    for name, values in zip("ab", pair(rows, 10), strict=True):
+    for name, values in zip("ab", pair(rows, columns, 0.1), strict=True):
         pl.DataFrame(values.round(4)).with_columns(
             "kind " + pl.nth(0).round().cast(pl.String).alias("kind"),
             (20_000 + 99 * pl.nth(1)).cast(pl.Int32).cast(pl.Date).alias("day"),
-        ).drop(pl.nth(0, 1)).write_csv(Path(folder.name, name))
-    command = [Path(sys.executable).with_name("discrepancy"), "compare", "a", "b"]
-    return lambda: subprocess.check_output(command, cwd=folder.name, text=True).partition("\n")[0]
+        ).drop(pl.nth(0, 1)).write_csv(Path(folder.name, f"{name}.csv"))
+    return folder
+
+
+def process(command, rows, columns=10):
+    """A whole process on two files, start-up included."""
+    folder, quiet = tables(rows, columns), os.environ | {"DO_NOT_TRACK": "1"}
+    run = partial(subprocess.check_output, command, text=True, env=quiet)
+    return lambda: run(cwd=folder.name).partition("\n")[0][:60]
+
+
+def our_command(line, *size):
+    return process([Path(sys.executable).with_name("discrepancy"), *line.split()], *size)
+
+
+def evidently_report(rows):
+    script = Path(__file__).with_name("evidently_report.py")
+    return process([os.environ["EVIDENTLY_PYTHON"], script], rows)
 
 
 CASES = {}
@@ -240,5 +256,10 @@ CASES["exact 2000 × 8"] = {
 }
 for name in ("mmd", "kl", "wgan-certified"):
     CASES[f"estimate {name} 10000 × 8"] = {"ours": partial(our_estimate, name, 10_000, 8)}
+COMPARE = "compare a.csv b.csv --report report.html"
 for rows in (5000, 500_000):
-    CASES[f"command compare {rows} × 10"] = {"ours": partial(our_command, rows)}
+    CASES[f"command compare {rows} × 10"] = {
+        "ours": partial(our_command, COMPARE, rows),
+        "evidently": partial(evidently_report, rows),
+    }
+CASES["command compare 1000000 × 30"] = {"ours": partial(our_command, COMPARE, 1_000_000, 30)}

@@ -19,6 +19,8 @@ _FEW_COLUMNS, _NEIGHBOUR_ROWS, _MOST_ROWS = 4, 50_000, 200_000
 
 @dataclass(frozen=True)
 class Automatic:
+    splits = True
+
     def mutual_information(self, x: dc.Sample, y: dc.Sample, *, key: PRNGKeyArray) -> dc.Estimate:
         sides = Ranks.of_pair(x, y)
         rows = dc.host_rng(key).permutation(len(sides[0]))[:_MOST_ROWS]

@@ -22,6 +22,8 @@ _MOST_UNITS = 2048
 
 @dataclass(frozen=True)
 class Adaptive:
+    splits = True
+
     def test(
         self, x: dc.Sample, y: dc.Sample, *, permutations: int, key: PRNGKeyArray
     ) -> dc.TestResult:

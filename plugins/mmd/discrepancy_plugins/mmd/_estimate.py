@@ -5,8 +5,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+import discrepancy_core as dc
+
 from ._kernels import Kernel
-from ._tiles import Tile, above_diagonal, cut, tile_size, upper_triangle
+from ._tiles import Tile, above_diagonal, cut, diagonal_of, tile_size, upper_triangle
 
 
 def value_and_variance(
@@ -62,11 +64,7 @@ def _weighted_sums(
     b_mass: Float[Array, "size 2"],
     where: Int[Array, " 3"],
 ) -> tuple[Float[Array, "..."], ...]:
-    full = kernel(a, b)
+    full = dc.split_rows(kernel(a, b), axis=1)
     gram = jnp.where(above_diagonal(where, len(a)), full, 0)
-    return (
-        gram @ b_mass,
-        (a_mass.T @ gram).T,
-        jnp.diagonal(full),
-        (gram**2 @ b_mass * a_mass).sum(axis=0),
-    )
+    squares = (gram**2 @ b_mass * a_mass).sum(axis=0)
+    return dc.replicated((gram @ b_mass, (a_mass.T @ gram).T, diagonal_of(full), squares))

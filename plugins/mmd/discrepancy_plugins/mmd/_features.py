@@ -67,13 +67,13 @@ class FeatureMap(eqx.Module):
 
     def __call__(self, rows: Rows) -> Features:
         tamed = _tamed(rows)
-        directions = _sketched(tamed, self.sketch) - self.mean
+        directions = _sketched(tamed, self.sketch) - self.mean[None]
         white = _tamed(directions @ self.whitening)
         pairs = jnp.concatenate(
             [white[:, i:] * white[:, i, None] for i in range(white.shape[1])], 1
         )
         squares = dc.squared_distances(directions, self.landmarks)
-        local = jnp.exp(-squares[:, None, :] / (2 * self.bandwidths[:, None] ** 2))
+        local = jnp.exp(-squares[:, None, :] / (2 * self.bandwidths[None, :, None] ** 2))
         return Features(self._columns(rows, tamed), directions, pairs, local)
 
     def _columns(self, rows: Rows, tamed: Rows) -> Float[Array, "rows orders columns"]:
@@ -83,7 +83,7 @@ class FeatureMap(eqx.Module):
         gaps = jnp.diff(self.knots, axis=0)
         # Across tied knots a step, with half of it at the tie.
         ramps = [
-            jnp.clip(0.5 + (rows - middle) * steepness, 0, 1)
+            jnp.clip(0.5 + (rows - middle[None]) * steepness[None], 0, 1)
             for middle, steepness in zip(
                 self.knots[:-1] + gaps / 2, 1 / jnp.maximum(gaps, 1e-12), strict=True
             )
@@ -105,9 +105,9 @@ def _sketched(rows: Rows, sketch: Float[Array, "columns directions"] | None) -> 
 def _geometry(rows: Rows, sketch: Float[Array, "columns directions"] | None) -> tuple[Array, ...]:
     directions = _sketched(_tamed(rows), sketch)
     mean = directions.mean(axis=0)
-    directions -= mean
+    directions -= mean[None]
     variances, axes = jnp.linalg.eigh(directions.T @ directions / len(rows))
-    whitening = axes * jax.lax.rsqrt(jnp.maximum(variances, 0) + 1e-4 * variances[-1] + 1e-20)
+    whitening = axes * jax.lax.rsqrt(jnp.maximum(variances, 0) + 1e-4 * variances[-1] + 1e-20)[None]
     # Turned back where all fit, so that a change in one pair of columns stays in one feature.
     whitening = whitening @ axes.T if len(axes) <= _MOST_PAIRED else whitening[:, -_MOST_PAIRED:]
     return directions, mean, whitening, dc.distances(directions[:LANDMARKS], directions[-512:])

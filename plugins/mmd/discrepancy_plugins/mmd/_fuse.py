@@ -61,6 +61,8 @@ def _bandwidths(distances: Float[np.ndarray, " pairs"]) -> Float[np.ndarray, " b
 class Fuse:
     """The statistic is log mean_k exp(n(n - 1)·MMD²_k/√N_k), with N_k the kernel's mean square."""
 
+    splits = True
+
     def test(
         self, x: dc.Sample, y: dc.Sample, *, permutations: int, key: PRNGKeyArray
     ) -> dc.TestResult:

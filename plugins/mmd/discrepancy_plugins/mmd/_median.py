@@ -60,7 +60,7 @@ def traced_median_distance(p: dc.Batch, q: dc.Batch) -> Scalar:
     rows = jax.lax.stop_gradient(jnp.concatenate([p.values, q.values])[::stride])
     real = (jnp.concatenate([p.mass, q.mass]) > 0)[::stride]
     unit = dc.largest(rows)
-    distances = dc.distances(rows / unit, rows / unit).astype(jnp.float32)
+    distances = dc.distances(dc.split_rows(rows / unit), rows / unit).astype(jnp.float32)
     pairs = jnp.triu(real[:, None] & real[None, :], 1)
     apart = pairs & (distances > 0)
     median = _median(distances, jnp.where(2 * apart.sum() <= pairs.sum(), apart, pairs))
@@ -74,7 +74,9 @@ def _median(values: Float[Array, "n n"], counted: Bool[Array, "n n"]) -> Scalar:
     def settle_bit(place: int, bits: Array) -> Array:
         trial = bits | jnp.left_shift(1, 30 - place).astype(jnp.int32)
         smaller = (values < trial.view(jnp.float32)).sum(dtype=jnp.float32)
-        return jnp.where((2 * smaller < count) & (trial < 0x7F800000), trial, bits)
+        return jnp.where(
+            (2 * smaller < count.astype(jnp.float32)) & (trial < 0x7F800000), trial, bits
+        )
 
     low = jax.lax.fori_loop(0, 31, settle_bit, jnp.int32(0)).view(jnp.float32)
     above = jnp.where(values > low, values, jnp.inf).min()

@@ -17,7 +17,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Scalar
 import discrepancy_core as dc
 
 from ._kernels import Gram
-from ._tiles import Tile, above_diagonal, cut, tile_size, upper_triangle
+from ._tiles import Tile, above_diagonal, cut, diagonal_of, tile_size, upper_triangle
 
 
 class Kernels(Protocol):
@@ -103,23 +103,28 @@ def _forms(
     share: Scalar,
     where: Int[Array, " 3"],
 ) -> tuple[Float[Array, "kernels ..."], ...]:
+    b, b_flags = dc.split_rows(b), dc.split_rows(b_flags, axis=1)
     # Centred labels and a normalised tile leave float32 nothing large to cancel.
-    left, pairs = a_flags - share, above_diagonal(where, len(a))
+    left, right = (each.astype(jnp.float32) - share for each in (a_flags, b_flags))
+    pairs, real = (
+        above_diagonal(where, len(a)),
+        jnp.arange(len(a), dtype=where.dtype) < where[2] - where[0],
+    )
 
     def use(full: Gram) -> tuple[Float[Array, "..."], ...]:
-        gram = jnp.where(pairs, full, 0)
+        gram = dc.split_rows(jnp.where(pairs, full, 0), axis=1)
         norm = jnp.sqrt((gram**2).sum())
         narrow = (gram * jnp.where(norm > 0, 1 / norm, 0)).astype(jnp.float32)
         product = jnp.matmul(left, narrow, precision="highest")
-        form = norm * (product * (b_flags - share)).sum(axis=1)
-        trace = jnp.where(where[0] + jnp.arange(len(a)) < where[2], jnp.diagonal(full), 0).sum()
+        form = norm * (product * right).sum(axis=1).astype(norm.dtype)
+        trace = jnp.where(real, diagonal_of(full), 0).sum()
         return form, gram.sum(axis=1), gram.sum(axis=0), norm, trace
 
-    return kernels.each(a, b, use)
+    return dc.replicated(kernels.each(a, b, use))
 
 
 @jax.jit
 def _flagged_sums(
     flags: Bool[Array, "labellings size"], sums: Float[Array, "kernels size"]
 ) -> Float[Array, "labellings kernels"]:
-    return flags.astype(sums.dtype) @ sums.T
+    return dc.replicated(flags.astype(sums.dtype) @ sums.T)

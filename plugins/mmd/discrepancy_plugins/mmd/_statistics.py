@@ -8,6 +8,8 @@ import jax.numpy as jnp
 from jax.nn import logsumexp
 from jaxtyping import Array, Bool, Float
 
+import discrepancy_core as dc
+
 from ._features import Features
 
 Values = Float[Array, " labellings"]
@@ -38,8 +40,8 @@ class Whitener(eqx.Module):
 def _factor(examples: Features, real: Float[Array, " rows"]) -> tuple:
     mass = real / real.sum()
     # From the first row, so that a constant feature is exactly zero.
-    mean = jax.tree.map(lambda each: each[0] + jnp.tensordot(mass, each - each[0], 1), examples)
-    centred = jax.tree.map(lambda each, m: _by_row(jnp.sqrt(mass), each - m), examples, mean)
+    mean = jax.tree.map(lambda each: each[0] + jnp.tensordot(mass, each - each[:1], 1), examples)
+    centred = jax.tree.map(lambda each, m: _by_row(jnp.sqrt(mass), each - m[None]), examples, mean)
 
     def covariance(values: Float[Array, "rows sets size"]) -> Float[Array, "sets size size"]:
         values = values.transpose(1, 2, 0)
@@ -71,9 +73,11 @@ def statistics(
     labels: Bool[Array, "labellings units"],
 ) -> tuple[dict[str, list[Statistic]], Float[Array, "labellings distances"]]:
     """The statistics by family; and squared distances, in pooled standard deviations."""
+    labels = dc.split_rows(labels).astype(sizes.dtype)
     total, n = sizes.sum(), labels @ sizes
     balance = n * (total - n) / total
-    contrasts = (labels - (n / total)[:, None]) * (sizes > 0) * jax.lax.rsqrt(balance)[:, None]
+    contrasts = jnp.where(sizes[None] > 0, labels - (n / total)[:, None], 0)
+    contrasts *= jax.lax.rsqrt(balance)[:, None]
     # Of unit variance once whitened, for independent rows.
     gaps = jax.tree.map(
         lambda each, mean: jnp.tensordot(contrasts, each - _by_row(sizes, mean[None]), 1),
@@ -81,7 +85,7 @@ def statistics(
         whitener.mean,
     )
     columns = jnp.einsum("cij,bjc->bci", whitener.columns, gaps.columns)
-    pairs = (gaps.pairs * whitener.pairs) ** 2
+    pairs = (gaps.pairs * whitener.pairs[None]) ** 2
     linear = _Spectrum(gaps.linear, *whitener.linear)
     # From the finest bandwidth to the widest.
     local = [_Spectrum(gaps.local[:, b], *(each[b] for each in whitener.local)) for b in range(5)]
@@ -118,7 +122,8 @@ def statistics(
         ],
     }
     whole = jnp.stack([each.values for each in found["means"]] + [s.distance(24) for s in local], 1)
-    return found, jnp.concatenate([terms(10), pairs, whole], axis=1) / balance[:, None]
+    distances = jnp.concatenate([terms(10), pairs, whole], axis=1) / balance[:, None]
+    return dc.replicated((found, distances))
 
 
 def _few(squares: Float[Array, "labellings count"]) -> Values:
@@ -148,4 +153,4 @@ class _Spectrum:
         """The squared, whitened gap around each landmark."""
         ridged = self._ridged(rank)
         spread = self._axes**2 @ (self._variances / ridged) + 1e-3
-        return ((self._along * jax.lax.rsqrt(ridged)) @ self._axes.T) ** 2 / spread
+        return ((self._along * jax.lax.rsqrt(ridged)[None]) @ self._axes.T) ** 2 / spread[None]

@@ -47,14 +47,14 @@ def summarise(
     order = used[np.argsort(units.of_row[used].astype(np.uint16), kind="stable")]
     owners = units.of_row[order]
     sizes = _padded(np.bincount(owners).astype(np.float32))
-    piece = int(np.clip(_VALUES_A_PIECE // x.values.shape[1], 64, 1024))
+    piece = int(np.clip(_VALUES_A_PIECE // x.values.shape[1], 64, 1024 if dc.on_cpu() else 16_384))
     starts = np.arange(0, len(order), piece)
     most = (owners[np.minimum(starts + piece, len(order)) - 1] - owners[starts]).max() + 1
     span = 1 << max(2, int(most - 1).bit_length())
     sums = jax.tree.map(
         lambda each: np.zeros((len(sizes) + span, *each.shape[1:]), np.float32), examples
     )
-    sums = jax.device_put(sums)
+    sums = dc.to_devices(sums)
     for start in starts:
         places = np.resize(order[start : start + piece], piece)
         local = np.full(piece, span, np.int32)
@@ -72,7 +72,7 @@ def _padded(values: Float[np.ndarray, "rows ..."]) -> Float[np.ndarray, "padded 
 
 @jax.jit
 def _evaluate(features: FeatureMap, rows: Rows) -> Features:
-    return features(rows)
+    return dc.replicated(features(dc.split_rows(rows)))
 
 
 @partial(jax.jit, static_argnames="span", donate_argnames="sums")
@@ -91,4 +91,4 @@ def _accumulate(
         after = before + jnp.tensordot(membership, values, 1)
         return jax.lax.dynamic_update_slice_in_dim(total, after, first, 0)
 
-    return jax.tree.map(add, sums, features(rows))
+    return dc.replicated(jax.tree.map(add, sums, features(dc.split_rows(rows))))

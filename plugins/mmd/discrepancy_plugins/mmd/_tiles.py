@@ -38,7 +38,9 @@ def pool(x: dc.Sample, y: dc.Sample, *, centred: bool) -> Float[np.ndarray, "row
 
 
 def tile_size(rows: int) -> int:
-    return 256 if rows <= 2048 else 512
+    """The side of a tile, of which each device takes some columns."""
+    largest = (512 if dc.on_cpu() else 8192) << (dc.device_count() - 1).bit_length() // 2
+    return min(largest, max(256, (1 << (rows - 1).bit_length()) // 8))
 
 
 def cut(array: Shaped[np.ndarray, "..."], size: int, axis: int = 0) -> list[Shaped[Array, "..."]]:
@@ -46,7 +48,7 @@ def cut(array: Shaped[np.ndarray, "..."], size: int, axis: int = 0) -> list[Shap
     pieces = np.split(array, range(size, array.shape[axis], size), axis)
     missing = [(0, (size - pieces[-1].shape[axis]) * (n == axis)) for n in range(array.ndim)]
     pieces[-1] = np.pad(pieces[-1], missing)
-    return jax.device_put([np.ascontiguousarray(each) for each in pieces])
+    return dc.to_devices([np.ascontiguousarray(each) for each in pieces])
 
 
 def upper_triangle(
@@ -64,5 +66,12 @@ def upper_triangle(
 
 def above_diagonal(where: Int[Array, " 3"], size: int) -> Bool[Array, "size size"]:
     """The entries of a tile that stand for a pair of real rows, each pair once."""
-    left, right = where[0] + jnp.arange(size), where[1] + jnp.arange(size)
+    left, right = (start + jnp.arange(size, dtype=where.dtype) for start in where[:2])
     return (left[:, None] < right[None, :]) & (right < where[2])[None, :]
+
+
+def diagonal_of(gram: Float[Array, "size size"]) -> Float[Array, " size"]:
+    """Indexing would first gather a tile that is split over devices."""
+    if dc.device_count() == 1:
+        return jnp.diagonal(gram)
+    return jnp.where(jnp.eye(len(gram), dtype=bool), gram, 0).sum(axis=0)

@@ -11,12 +11,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, Scalar, ScalarLike
 
+import discrepancy_core as dc
+
 Rows, Columns = Float[Array, " n"], Float[Array, " m"]
 Costs = Callable[
     [Float[Array, "block columns"], Float[Array, "m columns"]], Float[Array, "block m"]
 ]
 
-_BLOCK_ENTRIES, _STORED_ENTRIES = 1 << 19, 1 << 25
 _MEMORY = 8  # steps that Anderson's acceleration looks back
 _REACH = 15.0  # how far, in units of ε, g may move before the kernel is rebuilt
 
@@ -25,6 +26,11 @@ class Solved(NamedTuple):
     g: Columns
     error: Scalar  # the total mass that misses its marginal
     iterations: Int[Array, ""]
+
+
+def _room() -> tuple[int, int]:
+    """The entries of the kernel in one block, and the most that a device keeps."""
+    return (1 << 19, 1 << 25) if dc.on_cpu() else (1 << 26, 1 << 28)
 
 
 class Problem(NamedTuple):
@@ -37,7 +43,8 @@ class Problem(NamedTuple):
     def blocks(self) -> tuple[Float[Array, "blocks block columns"], Float[Array, "blocks block"]]:
         """The rows and their weights in equal blocks, filled up with weightless repeats."""
         n = len(self.x)
-        count = min(n, -(-n * len(self.y) // _BLOCK_ENTRIES))
+        count = min(n, -(-n * len(self.y) // _room()[0]))
+        count += -count % dc.device_count()
         size = -(-n // count)
         x = jnp.pad(self.x, ((0, count * size - n), (0, 0)), mode="edge")
         return x.reshape(count, size, -1), jnp.pad(self.a, (0, count * size - n)).reshape(
@@ -55,11 +62,11 @@ class Problem(NamedTuple):
         return jnp.exp(exponents - top[:, None]), top
 
     def row_potential(self, g: Columns, epsilon: Scalar) -> Rows:
-        def block(x: Float[Array, "block columns"]) -> Float[Array, " block"]:
-            kernel, top = self.shares(x, g, epsilon)
-            return -epsilon * (top + jnp.log(_dot(kernel, self.b)))
+        def block(x: Array, whole: Problem, g: Columns, epsilon: Scalar) -> Float[Array, " block"]:
+            kernel, top = whole.shares(x, g, epsilon)
+            return -epsilon * (top + jnp.log(_dot(kernel, whole.b)))
 
-        return jax.lax.map(jax.checkpoint(block), self.blocks()[0]).ravel()[: len(self.x)]  # pyright: ignore[reportPrivateImportUsage]
+        return dc.map_over_devices(block, self.blocks()[0], self, g, epsilon).ravel()[: len(self.x)]
 
     def objective(self, g: Columns, epsilon: Scalar) -> Scalar:
         """The dual. At the best g its gradient, with g held still, is that of the optimum."""
@@ -68,13 +75,21 @@ class Problem(NamedTuple):
 
     def sweeper(self, kernel_of: Callable[[Array], Array]) -> Callable[..., Any]:
         """A scan over the kernel: kept whole if it fits, and otherwise recomputed in blocks."""
-        x, a = self.blocks()
-        if len(self.x) * len(self.y) <= _STORED_ENTRIES:
-            kernel = jax.lax.map(kernel_of, x).reshape(a.size, -1)
-            return lambda step, start: step(start, kernel, a.ravel())
-        return lambda step, start: jax.lax.scan(
-            lambda carry, block: step(carry, kernel_of(block[0]), block[1]), start, (x, a)
-        )
+        (x, a), devices = self.blocks(), dc.device_count()
+        if len(self.x) * len(self.y) <= _room()[1] * devices:
+            kernel = dc.map_over_devices(kernel_of, x).reshape(a.size, -1)
+            return lambda step, start: step(start, dc.split_rows(kernel), a.ravel())
+
+        def sweep(step: Callable[..., Any], start: Any) -> Any:
+            def scan(own: tuple[Array, Array]) -> Any:
+                return jax.lax.scan(lambda c, b: step(c, kernel_of(b[0]), b[1]), start, own)
+
+            # Each device scans its own blocks from zero, and their totals are added once.
+            shares = jax.tree.map(lambda each: each.reshape(devices, -1, *each.shape[1:]), (x, a))
+            totals, found = dc.map_over_devices(scan, shares)
+            return jax.tree.map(lambda each: each.sum(axis=0), totals), found
+
+        return sweep
 
 
 def _dot(a: Array, b: Array) -> Array:
@@ -166,7 +181,7 @@ def _iterate(
         there = visit(here.shift + leap / jnp.maximum(1, jnp.abs(leap).max() / _REACH))
         # A plain step, which is all that an empty memory gives, never lowers the dual.
         good = (there.gain >= here.gain - 4 * jnp.finfo(b.dtype).eps) | (gram[0, 0] == 0)
-        moves = jnp.roll(moves, 1, axis=0).at[0].set(there.shift - here.shift) * good
+        moves = jnp.roll(moves, 1, axis=0).at[0].set(there.shift - here.shift)
         changes = jnp.where(good, jnp.roll(changes, 1, axis=0).at[0].set(there.step - here.step), 0)
         here = jax.tree.map(lambda new, old: jnp.where(good, new, old), there, here)
         return here, jnp.where(good, moves, 0), changes, count + 1

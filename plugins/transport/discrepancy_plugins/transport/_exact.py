@@ -29,6 +29,10 @@ class Wasserstein(Transport):
         check_power(self.p)
 
     @property
+    def splits(self) -> bool:
+        return False
+
+    @property
     def unit(self) -> str:
         return "data units" if self.cost is None else ""
 

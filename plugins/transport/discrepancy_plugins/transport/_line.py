@@ -29,7 +29,10 @@ def line_costs(
     from_x = (merged < len(p)).astype(jnp.int32)
     passed = from_x.cumsum(axis=1) - from_x
     x = take(take(x, of_x), jnp.minimum(passed, len(p) - 1))
-    y = take(take(y, of_y), jnp.minimum(jnp.arange(merged.shape[1])[None] - passed, len(q) - 1))
+    y = take(
+        take(y, of_y),
+        jnp.minimum(jnp.arange(merged.shape[1], dtype=jnp.int32)[None] - passed, len(q) - 1),
+    )
     return (_cost(x - y, power) * jnp.diff(take(steps, merged), axis=1, prepend=0)).sum(axis=1)
 
 

@@ -10,8 +10,6 @@ import discrepancy_core as dc
 from ._base import Transport, check_power, on_unit_scale, root
 from ._line import line_costs
 
-_VALUES_AT_ONCE = 1 << 21
-
 
 class SlicedWasserstein(Transport):
     """The p-th root of the mean of W_p^p along random directions."""
@@ -33,19 +31,22 @@ class SlicedWasserstein(Transport):
     @eqx.filter_jit
     def value(self, p: dc.Batch, q: dc.Batch, *, key: PRNGKeyArray) -> Scalar:
         p, q, unit = on_unit_scale(p, q)
-        x, y, columns = p.values, q.values, p.values.shape[1]
+        columns = p.values.shape[1]
         count = self.projections if columns > 1 else 1
 
-        def costs(directions: Float[Array, "lines columns"]) -> Float[Array, " lines"]:
-            along = (jnp.matmul(directions, each.T, precision="highest") for each in (x, y))
-            return line_costs(next(along), next(along), p, q, self.p)
+        def costs(
+            directions: Float[Array, "lines columns"], p: dc.Batch, q: dc.Batch
+        ) -> Float[Array, " lines"]:
+            x, y = (jnp.matmul(directions, each.values.T, precision="highest") for each in (p, q))
+            return line_costs(x, y, p, q, self.p)
 
-        rounds = -(-count * (len(p) + len(q)) // _VALUES_AT_ONCE)
-        lines = -(-count // rounds)
-        directions = _directions(rounds * lines, columns, key).astype(x.dtype)
+        rounds = -(-count * (len(p) + len(q)) // (1 << (21 if dc.on_cpu() else 26)))
+        rounds += -rounds % dc.device_count()
+        directions = _directions(count, columns, key).astype(p.values.dtype)
         if rounds == 1:
-            return unit * root(costs(directions).mean(), self.p)
-        found = jax.lax.map(jax.checkpoint(costs), directions.reshape(rounds, lines, columns))  # pyright: ignore[reportPrivateImportUsage]
+            return unit * root(costs(directions, p, q).mean(), self.p)
+        lines = jnp.resize(directions, (rounds, -(-count // rounds), columns))
+        found = dc.map_over_devices(costs, lines, p, q)
         return unit * root(found.ravel()[:count].mean(), self.p)
 
 

@@ -1,0 +1,163 @@
+"""Spreading work over the devices of a mesh.
+
+A verb makes the caller's mesh the ambient one, as a single axis. Code then marks what may be
+split, and XLA divides the rest to suit. With no mesh every mark does nothing, so each algorithm
+is written once.
+"""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+from jaxtyping import Array, PyTree, Shaped
+
+_AXIS = "discrepancy"
+_Tree = TypeVar("_Tree")
+_mesh: ContextVar[Mesh | None] = ContextVar("mesh", default=None)
+
+
+@contextmanager
+def _ambient(mesh: Mesh | None) -> Iterator[None]:
+    token = _mesh.set(mesh)
+    try:
+        with jax.set_mesh(mesh):
+            yield
+    finally:
+        _mesh.reset(token)
+
+
+@contextmanager
+def spread(mesh: Mesh | None, algorithm: Any) -> Iterator[None]:
+    """Work inside is split over `mesh`, if `algorithm` says that it `splits`."""
+    if mesh is None:
+        yield
+        return
+    devices = sorted(mesh.devices.flat, key=lambda each: (each.process_index, each.id))
+    if not getattr(algorithm, "splits", False) and len(devices) > 1:
+        name = type(algorithm).__name__
+        if devices[0].process_index != devices[-1].process_index:
+            raise ValueError(f"{name} cannot be split over hosts. Call it on one, without mesh=.")
+        warnings.warn(f"{name} cannot be split over devices, so it runs on one.", stacklevel=8)
+        devices = devices[:1]
+    with _ambient(Mesh(np.array(devices), (_AXIS,), axis_types=(AxisType.Auto,))):
+        yield
+
+
+def one_device() -> Any:
+    """A context in which this host works alone again."""
+    return nullcontext() if _mesh.get() is None else _ambient(None)
+
+
+def ambient_devices() -> list[Any]:
+    mesh = _mesh.get()
+    return [] if mesh is None else list(mesh.devices.flat)
+
+
+def device_count() -> int:
+    """How many devices share the work here."""
+    mesh = jax.sharding.get_abstract_mesh()
+    return mesh.shape[_AXIS] if _AXIS in mesh.auto_axes else 1
+
+
+def on_cpu() -> bool:
+    """A CPU wants tiles that fit its cache; an accelerator wants them far larger."""
+    devices = ambient_devices()
+    return (devices[0].platform if devices else jax.default_backend()) == "cpu"
+
+
+def _constrained(tree: _Tree, spec: PartitionSpec) -> _Tree:
+    if device_count() == 1:
+        return tree
+    return jax.tree.map(
+        lambda each: jax.lax.with_sharding_constraint(each, spec) if eqx.is_array(each) else each,
+        tree,
+    )
+
+
+def split_rows(tree: _Tree, axis: int = 0) -> _Tree:
+    """In compiled code, give each device its share of every array along `axis`, of any length."""
+    return _constrained(tree, PartitionSpec(*[None] * axis, _AXIS))
+
+
+def replicated(tree: _Tree) -> _Tree:
+    """In compiled code, give each device all of every array, so that any host can read it."""
+    return _constrained(tree, PartitionSpec())
+
+
+def over_devices(function: Callable[..., _Tree], rows: PyTree, *shared: Any) -> _Tree:
+    """`function(rows, *shared)`, for one that gives a row for each row. Each device does its own.
+
+    Arrays that gradients pass through belong in `shared`, not in a closure.
+    """
+    count, length = device_count(), len(jax.tree.leaves(rows)[0])
+    if count == 1:
+        return function(rows, *shared)
+    arrays, rest = eqx.partition(shared, eqx.is_array)
+
+    def filled(each: Array) -> Array:
+        return jnp.pad(each, [(0, -length % count)] + [(0, 0)] * (each.ndim - 1), mode="edge")
+
+    def own(rows: PyTree, arrays: PyTree) -> _Tree:
+        return function(rows, *eqx.combine(arrays, rest))
+
+    split, whole = PartitionSpec(_AXIS), PartitionSpec()
+    every = jax.shard_map(own, in_specs=(split, whole), out_specs=split, check_vma=False)
+    return jax.tree.map(lambda each: each[:length], every(jax.tree.map(filled, rows), arrays))
+
+
+def map_over_devices(function: Callable[..., _Tree], items: PyTree, *shared: Any) -> _Tree:
+    """`lax.map` of `function(item, *shared)`, which keeps no item's work for the gradient."""
+
+    def loop(own: PyTree, *shared: Any) -> _Tree:
+        return jax.lax.map(jax.checkpoint(lambda item: function(item, *shared)), own)  # pyright: ignore[reportPrivateImportUsage]
+
+    return over_devices(loop, items, *shared)
+
+
+def to_devices(tree: PyTree) -> Any:
+    """`jax.device_put`, with a copy on each device that shares the work."""
+    mesh = _mesh.get()
+    if mesh is None:
+        return jax.device_put(tree)
+    whole = NamedSharding(mesh, PartitionSpec())
+    return jax.tree.map(
+        lambda each: jax.make_array_from_process_local_data(whole, np.asarray(each)), tree
+    )
+
+
+def own_places(length: int) -> range:
+    """This host's share of an axis, once that is filled up to divide among the devices."""
+    hosts = [each.process_index for each in ambient_devices()] or [jax.process_index()]
+    each, first = -(-length // len(hosts)), hosts.index(jax.process_index())
+    return range(first * each, (first + hosts.count(hosts[first])) * each)
+
+
+def from_own_places(values: Shaped[np.ndarray, "..."], axis: int) -> Shaped[Array, "..."]:
+    """The array of which this host holds `values`, its `own_places` along `axis`."""
+    mesh = _mesh.get()
+    if mesh is None:
+        return jax.device_put(values)
+    sharding = NamedSharding(mesh, PartitionSpec(*[None] * axis, _AXIS))
+    return jax.make_array_from_process_local_data(sharding, values)
+
+
+def off_mesh(tree: _Tree) -> _Tree:
+    """Arrays that lie on a mesh, each whole on this host, as plain ones."""
+
+    def plain(leaf: Any) -> Any:
+        if not isinstance(leaf, jax.Array) or not isinstance(leaf.sharding, NamedSharding):
+            return leaf
+        if jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key):
+            words = np.asarray(jax.random.key_data(leaf.addressable_data(0)))
+            return jax.random.wrap_key_data(words, impl=jax.random.key_impl(leaf))
+        return jax.device_put(np.asarray(leaf))
+
+    with _ambient(None):
+        return jax.tree.map(plain, tree)

@@ -1,0 +1,92 @@
+"""Two real processes on loopback. A run starts on two devices and resumes on four."""
+
+import json
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+import discrepancy_core as dc
+from discrepancy_core._training.sources import Rows
+
+SETTINGS = {
+    "method": "wgan-gp",
+    "steps": 10,
+    "batch_size": 30,
+    "checkpoint_every": 4,
+    "report_every": 2,
+}
+
+
+@pytest.fixture
+def data(tmp_path, rng):
+    # Large enough that the hosts share the first pass over it.
+    np.save(tmp_path / "data.npy", rng.standard_normal((2_200_000, 2), np.float32))
+    (tmp_path / "settings.json").write_text(json.dumps(SETTINGS))
+    return np.load(tmp_path / "data.npy", mmap_mode="r")
+
+
+def launch(folder, task):
+    """What each host found. The first is stopped if the second dies, as a scheduler would."""
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    script = Path(__file__).with_name("host.py")
+    hosts = [
+        subprocess.Popen([sys.executable, script, str(n), str(port), folder, task]) for n in (0, 1)
+    ]
+    try:
+        if hosts[1].wait(240) != 0:
+            return None
+        assert hosts[0].wait(60) == 0
+    finally:
+        for host in hosts:
+            host.kill()
+            host.wait()
+    first, second = (json.loads((folder / f"found-{n}.json").read_text()) for n in (0, 1))
+    assert first == second
+    return first
+
+
+def test_a_killed_run_resumes_on_two_hosts_and_on_one_device(data, tmp_path):
+    assert launch(tmp_path, "die") is None
+    alone = shutil.copytree(tmp_path / "checkpoint-0", tmp_path / "alone")
+    found = launch(tmp_path, "resume")
+    # From step 4, or from 6 if the first host had time to save when the second died.
+    assert found["steps"] in ([6, 8, 10], [8, 10]) and not (tmp_path / "checkpoint-1").exists()
+    assert "different data" in found["refusal"]
+    steps, unbroken = [], dc.fit(data, **SETTINGS).sample(50)
+    resumed = dc.fit(
+        data, **SETTINGS, checkpoint=alone, callback=lambda fit: steps.append(fit.steps)
+    )
+    assert steps == found["steps"]
+    np.testing.assert_allclose(found["samples"], unbroken, atol=1e-3)
+    np.testing.assert_allclose(resumed.sample(50), unbroken, atol=1e-3)
+    expected = dc.two_sample_test(data[:300], data[300:500], "energy").statistic
+    assert found["energy"] == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_host_draws_from_its_own_stretch_of_the_rows():
+    source = Rows(np.arange(10_000), None, None, 256, jax.random.key(0))
+    first, second = (
+        source.draw(range(20), 1, places)[0] for places in np.arange(256).reshape(2, -1)
+    )
+    assert np.mean(first < 5000) > 0.95 and np.mean(second >= 5000) > 0.95
+
+
+@pytest.mark.slow
+def test_every_verb_on_two_hosts(data, tmp_path):
+    found, x, y = launch(tmp_path, "verbs"), data[:301], data[301:602] + 0.5
+    for name in ("mmd", "sinkhorn", "sliced-wasserstein"):
+        assert found[name] == pytest.approx(dc.estimate(x, y, name).value, rel=1e-3)
+    for name, alone in (
+        ("kl", dc.estimate(x, y, "kl")),
+        ("mi", dc.mutual_information(x, x + y, "mi")),
+    ):
+        assert alone.interval[0] < found[name] < alone.interval[1]
+    assert max(found[name] for name in ("mmd-fuse", "mmd-adaptive", "js", "infonce")) <= 0.01
