@@ -15,9 +15,10 @@ from ._constraints.penalty import between
 from ._lipschitz import slope_bound
 from ._modules import slopes
 from ._protocols import Critic
-from ._random import Seed, as_key, host_rng
+from ._random import Seed, as_key
 from ._samples import read_pair
 from ._scaling import working_dtype
+from ._streams import host_rng
 
 _ROWS_A_CALL = 512
 

@@ -155,7 +155,7 @@ def off_mesh(tree: _Tree) -> _Tree:
         if not isinstance(leaf, jax.Array) or not isinstance(leaf.sharding, NamedSharding):
             return leaf
         if jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key):
-            words = np.asarray(jax.random.key_data(leaf.addressable_data(0)))
+            words = jnp.asarray(np.asarray(jax.random.key_data(leaf.addressable_data(0))))
             return jax.random.wrap_key_data(words, impl=jax.random.key_impl(leaf))
         return jax.device_put(np.asarray(leaf))
 

@@ -15,10 +15,11 @@ from ._checks import checked, whole
 from ._modules import draw, with_fixed_statistics
 from ._networks.defaults import Blueprint
 from ._protocols import Critic, Generator
-from ._random import Seed, as_key, host_rng
+from ._random import Seed, as_key
 from ._scaling import Scaling, working_dtype
 from ._storage.files import read_file, write_file
 from ._storage.trees import describe, differences, fill, named_arrays
+from ._streams import host_rng
 from ._training.history import History
 from ._training.sources import encode, one_hot
 

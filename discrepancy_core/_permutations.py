@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from jaxtyping import Bool, Float, Int, PRNGKeyArray
+from jaxtyping import Bool, Float, Int
 
-from ._random import host_rng
-from ._samples import Sample
+from ._sample import Sample
+from ._streams import host_rng
+
+if TYPE_CHECKING:
+    from ._random import Seed
 
 Labels = Bool[np.ndarray, "labellings units"]
 Indices = Int[np.ndarray, " count"]
@@ -51,7 +54,7 @@ class Units:
         of_row = np.concatenate([number[0, x.groups], number[1, y.groups]])
         return cls(of_row, len(only_x), len(only_y), len(shared))
 
-    def binned(self, most: int, key: PRNGKeyArray) -> Self:
+    def binned(self, most: int, key: "Seed") -> Self:
         """At most `most` units, each a random bin of these. The test on them stays exact.
 
         Bins must be equal, so a few rows are left out; so is most of a sample that is dozens of
@@ -75,7 +78,7 @@ class Units:
         )
         return type(self)(unit[self.of_row], in_x, in_y, pairs)
 
-    def labellings(self, permutations: int, key: PRNGKeyArray) -> Iterator[Labels]:
+    def labellings(self, permutations: int, key: "Seed") -> Iterator[Labels]:
         """Blocks of up to 2,048 labellings, true for units called x. The first is the observed."""
         rng, single = host_rng(key), self.in_x + self.in_y
         total, most = permutations + 1, min(_BLOCK, max(1, _BLOCK_BYTES // len(self)))
@@ -91,7 +94,7 @@ class Units:
                 labels[0] = np.repeat([True, False, True, False], sizes)
             yield labels
 
-    def row_labellings(self, permutations: int, key: PRNGKeyArray) -> Iterator[Labels]:
+    def row_labellings(self, permutations: int, key: "Seed") -> Iterator[Labels]:
         """The same over the pooled rows, for units that leave no row out."""
         plain = np.array_equal(self.of_row, np.arange(len(self.of_row)))
         for labels in self.labellings(permutations, key):

@@ -9,7 +9,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, PyTree, Scalar
 
 from ._batch import Batch
 from ._results import Estimate, Kind, TestResult
-from ._samples import Sample
+from ._sample import Sample
 
 Activation = Callable[[Float[Array, "*shape"]], Float[Array, "*shape"]]
 Slopes = Callable[[Batch], Float[Array, " rows"]]

@@ -90,3 +90,8 @@ def test_importance_weights_keep_the_level(rng):
 def test_bad_options(options, cause):
     with pytest.raises(ValueError, match=cause):
         dc.two_sample_test([1, 2, 3], [4, 5, 6], "energy", **options)
+
+
+@pytest.mark.parametrize("seed", [0, 12345, -1, 2**31])
+def test_an_integer_and_its_key_give_the_same_stream(seed):
+    assert dc.host_rng(seed, 3).random() == dc.host_rng(dc.as_key(seed), 3).random()

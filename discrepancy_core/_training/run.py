@@ -82,7 +82,7 @@ class Run:
             at.state,
             block,
             self._shape[1],
-            np.int32([at.step - first, stop - first]),
+            np.array([at.step, stop], np.int32) - first,
         )
         losses, finite = jax.device_get((losses, finite))
         losses = {name: each[at.step - first : stop - first] for name, each in losses.items()}

@@ -9,8 +9,9 @@ import numpy as np
 from jaxtyping import Float, Int, PRNGKeyArray, Shaped
 
 from .._devices import off_mesh, one_device
-from .._random import host_rng
-from .._samples import Sample, pieces, read_values, read_weights
+from .._sample import Sample
+from .._samples import pieces, read_values, read_weights
+from .._streams import host_rng
 
 HELD_OUT_ROWS = 512
 _FEWEST_TO_HOLD_OUT = 100

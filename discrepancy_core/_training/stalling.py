@@ -8,7 +8,7 @@ import equinox as eqx
 import jax
 import numpy as np
 import optax
-from jaxtyping import Array, Float, Int, PRNGKeyArray, Scalar
+from jaxtyping import Array, Int, PRNGKeyArray, Scalar
 
 from .._batch import Batch
 from .._devices import replicated
@@ -70,10 +70,9 @@ def train_until_stalled(
         while stalled < (4 if stage else schedule.patience + checks // 4) and checks < last:
             for number, sides in islice(stacks, schedule.steps_a_check // a_call):
                 # Early on the average is short, so that it forgets the random start.
-                decay = np.float32(min(schedule.average, number / (number + 4)))
-                state, mean = _learn(
-                    objective, optimiser, state, mean, decay, sides, key, np.int32(number)
-                )
+                decay = min(schedule.average, number / (number + 4))
+                decay, number = jax.device_put((decay, number))
+                state, mean = _learn(objective, optimiser, state, mean, decay, sides, key, number)
             loss, checks = float(_loss(objective, mean, stopping, key)), checks + 1
             stalled = 0 if loss < least - max(schedule.progress, 1e-3 * abs(loss)) else stalled + 1
             if loss < least:
@@ -93,10 +92,10 @@ def _learn(
     optimiser: Adam,
     state: CriticState,
     mean: CriticState,
-    decay: Float[Array | np.generic, ""],
+    decay: Scalar,
     sides: Sides,
     key: PRNGKeyArray,
-    number: Int[Array | np.generic, ""],
+    number: Int[Array, ""],
 ) -> tuple[CriticState, CriticState]:
     key, scale = jax.random.fold_in(key, number), objective.recipe.penalty_decay
     state, _ = train_critic(objective, optimiser, state, *sides, key, scale)

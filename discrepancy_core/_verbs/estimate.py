@@ -12,10 +12,12 @@ from .._checks import checked, whole
 from .._devices import off_mesh
 from .._objective import Objective
 from .._protocols import Critic, Discrepancy, Estimator
-from .._random import Seed, as_key, host_rng
+from .._random import Seed, as_key
 from .._registry import Method, resolve
 from .._results import Estimate, normal_interval
-from .._samples import Sample, read_pair
+from .._sample import Sample
+from .._samples import read_pair
+from .._streams import host_rng
 from .held_out import SOME_ROWS, Judge, train_judge
 from .on_mesh import on_mesh
 from .own_algorithm import algorithm_of

@@ -18,9 +18,10 @@ from .._networks.defaults import simple_critics
 from .._networks.images import is_image
 from .._objective import Objective
 from .._protocols import Critic
-from .._random import Seed, as_key, host_rng
-from .._samples import Sample
+from .._random import Seed, as_key
+from .._sample import Sample
 from .._scaling import Scaling, working_dtype
+from .._streams import host_rng
 from .._training.sources import row_sampler
 from .._training.stalling import Trained, schedule_for, train_until_stalled
 from .networks import blueprint_for, critic_for, critic_scaling

@@ -14,10 +14,12 @@ from .._devices import off_mesh, replicated
 from .._information import Information, PairCritic
 from .._permutations import p_value
 from .._protocols import IndependenceTester
-from .._random import Seed, as_key, host_rng
+from .._random import Seed, as_key
 from .._registry import resolve
 from .._results import TestResult
-from .._samples import Sample, read_paired
+from .._sample import Sample
+from .._samples import read_paired
+from .._streams import host_rng
 from .._training.stalling import Sides
 from .information import for_pairs, is_constant, measure, shuffled_rows
 from .on_mesh import on_mesh

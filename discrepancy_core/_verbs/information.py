@@ -14,10 +14,12 @@ from .._devices import off_mesh
 from .._information import Information, PairCritic
 from .._objective import Objective
 from .._protocols import InformationEstimator
-from .._random import Seed, as_key, host_rng
+from .._random import Seed, as_key
 from .._registry import Method, resolve
 from .._results import Estimate, normal_interval
-from .._samples import Sample, read_paired
+from .._sample import Sample
+from .._samples import read_paired
+from .._streams import host_rng
 from .held_out import SOME_ROWS
 from .on_mesh import on_mesh
 from .pair_judge import STOPPING_ROWS, scaled, train_pair_judge

@@ -7,7 +7,7 @@ from .._networks.defaults import Blueprint
 from .._networks.images import is_image
 from .._objective import Objective
 from .._protocols import Critic
-from .._samples import Sample
+from .._sample import Sample
 from .._scaling import Scaling
 
 

@@ -14,9 +14,10 @@ from .._batch import Batch, padded
 from .._information import Information, PairCritic
 from .._modules import trace_floats
 from .._networks.pairs import pair_critic
-from .._random import host_rng
-from .._samples import Sample, pieces
+from .._sample import Sample
+from .._samples import pieces
 from .._scaling import working_dtype
+from .._streams import host_rng
 from .._training.stalling import Sides, schedule_for, train_until_stalled
 from .networks import critic_scaling
 

@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray, Scalar
 from .._batch import Batch, padded
 from .._devices import replicated
 from .._protocols import Discrepancy
-from .._samples import Sample
+from .._sample import Sample
 
 _CAPS = (0.0, 0.25, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 9.0, 15.0)
 

@@ -7,8 +7,8 @@ import numpy as np
 from jaxtyping import Int, PRNGKeyArray
 
 from .._permutations import Units
-from .._random import host_rng
-from .._samples import Sample
+from .._sample import Sample
+from .._streams import host_rng
 
 Indices = Int[np.ndarray, " rows"]
 

@@ -16,10 +16,12 @@ from .._devices import map_over_devices, off_mesh, replicated
 from .._objective import Objective
 from .._permutations import Units, p_value
 from .._protocols import Critic, Discrepancy, Tester
-from .._random import Seed, as_key, host_rng
+from .._random import Seed, as_key
 from .._registry import resolve
 from .._results import TestResult
-from .._samples import Sample, read_pair
+from .._sample import Sample
+from .._samples import read_pair
+from .._streams import host_rng
 from .held_out import train_judge
 from .on_mesh import on_mesh
 from .own_algorithm import algorithm_of

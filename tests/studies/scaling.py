@@ -102,7 +102,7 @@ PROGRAMS = {
 if __name__ == "__main__":
     jax.config.update("jax_num_cpu_devices", 64)
     print(
-        "| Program | Devices | GFLOP | Working MiB | KiB exchanged | Exchanges | Modelled speed-up |"
+        "| Program | Devices | GFLOP | Working MiB | KiB exchanged | Exchanges | Speed-up (model) |"
     )
     print("|---" * 7 + "|")
     for name, program in PROGRAMS.items():

@@ -1,6 +1,8 @@
 import json
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -125,6 +127,11 @@ def test_methods_lists_installed_plugins(capsys):
     assert "discrepancy-plugins-mmd" in capsys.readouterr().out
 
 
-def test_the_command_starts_without_jax():
-    code = "import sys, discrepancy_plugins.workbench._command; sys.exit('jax' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+@pytest.mark.parametrize("arguments", ["--help", "compare data.csv big.csv --report page.html"])
+def test_help_and_comparing_tables_never_import_jax(data, arguments):
+    command = Path(sys.executable).with_name("discrepancy")
+    watched = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    run = subprocess.run(
+        [command, *arguments.split()], env=watched, capture_output=True, check=True
+    )
+    assert b" argparse\n" in run.stderr and b" jax\n" not in run.stderr

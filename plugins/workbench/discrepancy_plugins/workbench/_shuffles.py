@@ -19,7 +19,9 @@ class Shuffles:
     labels: Float[np.ndarray, "labellings units"]
 
     @classmethod
-    def of(cls, rows: tuple[int, int], groups: np.ndarray | None, count: int, key: dc.Seed) -> Self:
+    def of(
+        cls, rows: tuple[int, int], groups: np.ndarray | None, count: int, key: "dc.Seed"
+    ) -> Self:
         ids = [None, None] if groups is None else np.split(groups, rows[:1])
         x, y = (dc.Sample(np.empty((n, 0)), groups=own) for n, own in zip(rows, ids, strict=True))
         units = dc.Units.of(x, y).binned(_UNITS, key)

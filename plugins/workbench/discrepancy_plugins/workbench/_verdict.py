@@ -20,7 +20,7 @@ _COLUMNS, _PAIRS, _REST = 0.5, 0.35, 0.15
 _SHUFFLES, _GROUP_SHUFFLES = 3999, 19_999
 
 
-def verdict(tables: Matched, level: float, key: dc.Seed) -> Comparison:
+def verdict(tables: Matched, level: float, key: "dc.Seed") -> Comparison:
     columns, rng, grouped = tables.columns, dc.host_rng(key, 6), tables.groups is not None
     shuffles = Shuffles.of(
         tables.rows, tables.groups, _GROUP_SHUFFLES if grouped else _SHUFFLES, key
@@ -61,7 +61,7 @@ def verdict(tables: Matched, level: float, key: dc.Seed) -> Comparison:
     )
 
 
-def _wide(joint: Joint, groups: np.ndarray | None, rest: Finding, key: dc.Seed) -> Finding:
+def _wide(joint: Joint, groups: np.ndarray | None, rest: Finding, key: "dc.Seed") -> Finding:
     """Embeddings have too many pairs to name, and go to the test that is built for them."""
     from discrepancy_plugins.mmd import mmd_adaptive
 
