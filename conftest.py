@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+import discrepancy_core as dc
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
@@ -63,9 +65,24 @@ def release_compiled_programs():
     jax.clear_caches()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Methods that train a critic share nearly all their code, and it is slow to run.
+
+    So two of them get every check of the kit by default, and the rest those that reach what is
+    their own. `nox -s slow` runs the others.
+    """
+    own = {"own_discrepancy", "wrong_shape_raises", "transformations", "finds_a_difference"}
+    for item in (each for each in items if each.originalname == "test_contract"):
+        name, check = (item.callspec.params[each] for each in ("name", "check"))
+        trains = getattr(dc.method(name), "needs_critic", False) and name not in ("kl", "wgan-gp")
+        if trains and check.__name__.removeprefix("check_") not in own:
+            item.add_marker(pytest.mark.slow)
+
+
 def pytest_configure():
     """Each worker gets cores of its own; XLA's threads would otherwise spin against each other."""
-    jax.config.update("jax_num_cpu_devices", 4)  # virtual ones, for the tests of meshes
+
     worker, count = (os.environ.get(f"PYTEST_XDIST_WORKER{each}") for each in ("", "_COUNT"))
     if worker and hasattr(os, "sched_setaffinity"):
         cores = sorted(os.sched_getaffinity(0))

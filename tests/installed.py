@@ -1,4 +1,4 @@
-"""Run by the packaging session in an environment that holds one plugin and what it declares."""
+"""Run by the `alone` and `release` sessions in an environment that holds one plugin and what it declares."""
 
 import importlib
 import subprocess
@@ -19,7 +19,11 @@ if name == "workbench":
     for path, rows in (("a.csv", x), ("b.csv", y + 2)):
         np.savetxt(path, rows, delimiter=",", header="u,v", comments="")
     command = [Path(sys.executable).with_name("discrepancy"), "compare", "a.csv", "b.csv"]
-    assert subprocess.check_output(command, text=True).startswith("The tables differ")
+    said = subprocess.check_output([*command, "--report", "page.html"], text=True)
+    assert said.startswith("The tables differ") and "<h1>" in Path("page.html").read_text("utf-8")
 else:
     own = [each for each, info in dc.methods().items() if info.distribution.endswith(f"-{name}")]
-    assert dc.two_sample_test(x, y + 2, own[0]).p_value <= 0.01
+    if "two_sample_test" in dc.methods()[own[0]].verbs:
+        assert dc.two_sample_test(x, y + 2, own[0]).p_value <= 0.01
+    else:
+        assert dc.independence_test(x, x + y / 5, own[0], permutations=199).p_value <= 0.01

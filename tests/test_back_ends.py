@@ -32,12 +32,12 @@ def one_step(name):
     return jax.jit(step).trace(jax.ShapeDtypeStruct((2, 16, 3), jnp.result_type(float)))
 
 
-@pytest.mark.parametrize("name", FITTING)
+# The network simplex exists only on the host.
+@pytest.mark.parametrize("name", sorted(set(FITTING) - {"wasserstein"}))
 def test_training_is_strict_and_never_leaves_an_accelerator(name):
     with strictly():
         text = one_step(name).lower(lowering_platforms=("cuda",)).as_text()
-    # The network simplex exists only on the host.
-    assert ("callback" in text) == (name == "wasserstein")
+    assert "callback" not in text
 
 
 @pytest.mark.parametrize("name", ["wgan-gp", "sngan", "mmd", "sinkhorn"])

@@ -189,8 +189,16 @@ CONSTRAINTS = (
 )
 
 
-@pytest.mark.parametrize("constraint", CONSTRAINTS, ids=lambda each: type(each).__name__)
-@pytest.mark.parametrize("discrepancy", DISCREPANCIES, ids=lambda each: type(each).__name__)
+@pytest.mark.parametrize(
+    ("discrepancy", "constraint"),
+    [
+        # By default, each piece in at least one pair.
+        pytest.param(one, other, marks=[pytest.mark.slow] if (i - j) % len(CONSTRAINTS) else [])
+        for i, one in enumerate(DISCREPANCIES)
+        for j, other in enumerate(CONSTRAINTS)
+    ],
+    ids=lambda each: type(each).__name__,
+)
 def test_every_discrepancy_with_every_constraint(discrepancy, constraint):
     narrow = dc.ReverseKL | dc.Hellinger | dc.JensenShannon | dc.TotalVariation
     if isinstance(constraint, dc.DomainActivation) and isinstance(discrepancy, narrow):

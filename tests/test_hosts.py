@@ -1,6 +1,7 @@
 """Two real processes on loopback. A run starts on two devices and resumes on four."""
 
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -31,15 +32,16 @@ def data(tmp_path, rng):
     return np.load(tmp_path / "data.npy", mmap_mode="r")
 
 
-def launch(folder, task):
-    """What each host found. The first is stopped if the second dies, as a scheduler would."""
+def free_port():
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    script = Path(__file__).with_name("host.py")
-    hosts = [
-        subprocess.Popen([sys.executable, script, str(n), str(port), folder, task]) for n in (0, 1)
-    ]
+        return free.getsockname()[1]
+
+
+def launch(folder, task):
+    """What each host found. The first is stopped if the second dies, as a scheduler would."""
+    script, port = Path(__file__).with_name("host.py"), str(free_port())
+    hosts = [subprocess.Popen([sys.executable, script, n, port, folder, task]) for n in "01"]
     try:
         if hosts[1].wait(240) != 0:
             return None
@@ -53,6 +55,7 @@ def launch(folder, task):
     return first
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_on_two_hosts_and_on_one_device(data, tmp_path):
     assert launch(tmp_path, "die") is None
     alone = shutil.copytree(tmp_path / "checkpoint-0", tmp_path / "alone")
@@ -69,6 +72,20 @@ def test_a_killed_run_resumes_on_two_hosts_and_on_one_device(data, tmp_path):
     np.testing.assert_allclose(resumed.sample(50), unbroken, atol=1e-3)
     expected = dc.two_sample_test(data[:300], data[300:500], "energy").statistic
     assert found["energy"] == pytest.approx(expected, rel=1e-3)
+
+
+def test_the_cluster_example(data, tmp_path):
+    script = Path(__file__).parents[1] / "examples/cluster.py"
+    command = [sys.executable, script, tmp_path / "data.npy", tmp_path, f"127.0.0.1:{free_port()}"]
+    alone = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "1"}
+    hosts = [subprocess.Popen([*command, "2", place], env=alone) for place in "01"]
+    try:
+        assert [host.wait(120) for host in hosts] == [0, 0]
+    finally:
+        for host in hosts:
+            host.kill()
+    samples = dc.load(tmp_path / "model.safetensors").sample(4000)
+    np.testing.assert_allclose(samples.std(axis=0), 1, atol=0.15)
 
 
 def test_a_host_draws_from_its_own_stretch_of_the_rows():

@@ -8,6 +8,9 @@ import pytest
 import discrepancy_core as dc
 
 SCALING = runpy.run_path(str(Path(__file__).parent / "studies/scaling.py"))
+pytestmark = pytest.mark.skipif(
+    len(jax.devices("cpu")) != 4, reason="Set JAX_NUM_CPU_DEVICES=4, as `nox -s devices` does."
+)
 
 
 @pytest.fixture

@@ -91,29 +91,31 @@ def our_fit(width, batch, steps):
     return call
 
 
-def torch_fit(width, batch, steps):
+def torch_fit(width, batch, steps, device="cpu"):
     from torch_wgan import train
 
-    return partial(train, pair(5000, 2)[0], width, batch, steps)
+    return lambda: train(pair(5000, 2)[0], width, batch, steps, device) and None
 
 
-def ceiling(width, batch, steps):
-    """The same number of operations as one large product after another.
-
-    Through two square layers, a step passes 60 batches: ten for each critic update with its
-    penalty, five to draw the fakes, and five for the generator's update.
-    """
+def ceiling(multiplications, side=2048):
+    """So many multiplications, as one large float32 product after another."""
     import jax
     import jax.numpy as jnp
 
-    square = jnp.ones((2048, 2048))
-    products = round(steps * 60 * batch * 2 * width**2 / 2048**3)
+    square = jnp.ones((side, side))
 
     def call():
-        for _ in range(products):
-            jax.block_until_ready(square @ square)
+        for _ in range(round(multiplications / side**3)):
+            jax.block_until_ready(jnp.matmul(square, square, precision="highest"))
 
     return call
+
+
+def fit_ceiling(width, batch, steps):
+    """Through two square layers, a step passes 60 batches: ten for each critic update with its
+    penalty, five to draw the fakes, and five for the generator's update.
+    """
+    return ceiling(steps * 60 * batch * 2 * width**2)
 
 
 def our_loss(name, settings, rows, columns, gradient=False):
@@ -231,7 +233,7 @@ for size in ((64, 128, 2000), (160, 192, 500), (512, 256, 100)):
     CASES["fit width {}, batch {}, {} steps".format(*size)] = {
         "ours": partial(our_fit, *size),
         "PyTorch": partial(torch_fit, *size),
-        "matrix products alone": partial(ceiling, *size),
+        "matrix products alone": partial(fit_ceiling, *size),
     }
 for columns, epsilon in ((2, 0.1), (16, 1.0)):
     ours = partial(our_loss, "sinkhorn", {"epsilon": epsilon}, 3000, columns)
@@ -263,3 +265,17 @@ for rows in (5000, 500_000):
         "evidently": partial(evidently_report, rows),
     }
 CASES["command compare 1000000 × 30"] = {"ours": partial(our_command, COMPARE, 1_000_000, 30)}
+
+# `nox -s gpu` runs these, and a plain run leaves them out.
+CASES["accelerator: energy 100000 × 32"] = {
+    "ours": partial(our_test, "energy", 999, 100_000, 32),
+    "matrix products alone": partial(ceiling, 200_000**2 / 2 * 1000, 8192),
+}
+CASES["accelerator: fit width 512, batch 256, 1000 steps"] = {
+    "ours": partial(our_fit, 512, 256, 1000),
+    "PyTorch": partial(torch_fit, 512, 256, 1000, "cuda"),
+}
+CASES["accelerator: sinkhorn gradient 10000 × 16"] = {
+    "ours": partial(our_loss, "sinkhorn", {"epsilon": 1.0}, 10_000, 16, gradient=True),
+    "ott-jax": partial(ott_gradient, 10_000, 16, 1.0),
+}

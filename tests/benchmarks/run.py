@@ -40,7 +40,7 @@ if __name__ == "__main__":
         + "|"
     )
     for name in CASES:
-        if name.startswith(tuple(sys.argv[1:]) or ""):
+        if name.startswith(tuple(sys.argv[1:])) or not (sys.argv[1:] or "accelerator" in name):
             found = {side: isolated(name, side) for side in CASES[name]}
             for side, (first, warm, peak, note) in found.items():
                 times = f"{first:.3g} | {warm:.3g} | {peak:.0f} | {warm / found['ours'][1]:.2f}"

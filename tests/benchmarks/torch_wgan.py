@@ -4,7 +4,9 @@ import torch
 from torch import nn
 
 
-def train(data, width, batch, steps):
+def train(data, width, batch, steps, device):
+    torch.set_default_device(device)
+
     def network(outputs):
         hidden = [
             layer for size in (2, width, width) for layer in (nn.Linear(size, width), nn.ReLU())
@@ -32,3 +34,4 @@ def train(data, width, batch, steps):
             inputs=list(generator.parameters())
         )
         for_generator.step()
+    return float(generator[0].bias[0].detach())  # waits for the device

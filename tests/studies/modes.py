@@ -1,4 +1,4 @@
-"""`rpgan` with its defaults on a grid, a ring, a spiral and real columns. Draws docs/modes.png."""
+"""`rpgan` with its defaults on a grid, a ring, a spiral and real columns. Draws docs/pictures/modes.png."""
 
 import time
 from pathlib import Path
@@ -59,4 +59,4 @@ if __name__ == "__main__":
     axes.scatter(*samples[:, :2].T, s=1)
     axes.scatter(*held_out[:, :2].T, s=4, color="black")
     axes.set(title="penguins; held out in black", xticks=[], yticks=[])
-    figure.savefig(ROOT / "docs/modes.png", dpi=90)
+    figure.savefig(ROOT / "docs/pictures/modes.png", dpi=90)

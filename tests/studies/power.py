@@ -1,4 +1,4 @@
-"""Power and level of the four kernel tests at 0.05. Draws docs/power.png.
+"""Power and level of the four kernel tests at 0.05. Draws docs/pictures/power.png.
 
 Name parts to run only those: published, design, reserved, level, curves.
 """
@@ -58,7 +58,7 @@ def curves():
         axes.set_xlabel(label)
     figure.axes[0].set_ylabel("power, 500 rows a side")
     figure.axes[0].legend(frameon=False)
-    figure.savefig(Path(__file__).parents[2] / "docs/power.png", dpi=90)
+    figure.savefig(Path(__file__).parents[2] / "docs/pictures/power.png", dpi=90)
 
 
 PARTS = {

@@ -79,8 +79,7 @@ def test_sinkhorn_against_pot(epsilon, weights):
 
 
 def test_sinkhorn_without_a_stored_kernel(monkeypatch):
-    monkeypatch.setattr(_entropic, "_STORED_ENTRIES", 0)
-    monkeypatch.setattr(_entropic, "_BLOCK_ENTRIES", 400)
+    monkeypatch.setattr(_entropic, "_room", lambda: (400, 0))
     method = transport.sinkhorn(epsilon=0.3, max_iterations=999)  # a setting not yet compiled
     assert method.value(X, Y) == pytest.approx(debiased(*masses((None, None)), 0.3), rel=1e-3)
 

@@ -115,13 +115,15 @@ class DensityRatio:
 
         value = read([link.line for link in self._links])
         others = [read([link.line_without(n) for link in self._links], n) for n in range(GROUPS)]
+        # Near zero a divergence is a square, so the noise is even on the scale of its root.
         with np.errstate(over="ignore", invalid="ignore"):
-            reach = float(stdtrit(GROUPS - 1, 0.975) * np.std(others) * math.sqrt(GROUPS - 1))
-        reach = math.inf if math.isnan(reach) else reach
-        high = float(np.fmax(value, np.mean(others))) + reach
-        value, low = (max(value, 0.0), max(value - reach, 0.0)) if self._differ else (0.0, 0.0)
+            roots, root = np.sqrt(np.maximum(others, 0)), math.sqrt(max(value, 0))
+            reach = stdtrit(GROUPS - 1, 0.975) * roots.std() * math.sqrt(GROUPS - 1)
+            reach = math.inf if math.isnan(reach) else reach
+            low, high = np.square([max(root - reach, 0), max(root, roots.mean()) + reach]).tolist()
+        value, low = (max(value, 0.0), low) if self._differ else (0.0, 0.0)
         diagnostics = {"saturated": self.saturated, "overlap": self.overlap, "models": self.models}
-        return dc.Estimate(value, (low, max(high, value)), "estimate", divergence.unit, diagnostics)
+        return dc.Estimate(value, (low, high), "estimate", divergence.unit, diagnostics)
 
     def __repr__(self) -> str:
         warning = "; saturated: the samples barely overlap" * self.saturated

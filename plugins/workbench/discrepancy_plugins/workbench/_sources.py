@@ -90,7 +90,11 @@ def _from_workbook(path: Path, sheet: str | None) -> Cells:
             if sum(each.file_size for each in archive.infolist()) > _MOST_SHEET_BYTES:
                 raise ValueError(f"{path} unpacks to over 1 GiB. Save the table as CSV or Parquet.")
         with CalamineWorkbook.from_path(path) as book:
-            filled = {n: s for n in book.sheet_names if (s := book.get_sheet_by_name(n)).height}
+            filled = {
+                n: s
+                for n in book.sheet_names
+                if (s := book.get_sheet_by_name(n, load_merged_cells=False)).height
+            }
     except (CalamineError, zipfile.BadZipFile) as error:
         raise ValueError(f"{path} is not a readable workbook. Save it again, unlocked.") from error
     wanted = [n for n in filled if sheet is None or n.casefold() == sheet.casefold()]
