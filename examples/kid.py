@@ -35,7 +35,7 @@ def score(fit: dc.Fit) -> None:
     scores[fit.steps] = kid(features(held_out), features(fit.sample(1000))).value
 
 
-fit = dc.fit(training, "gan", steps=size(2000, 2), callback=score, report_every=size(200, 1))
+fit = dc.fit(training, "wgan-gp", steps=size(1500, 2), callback=score, report_every=size(100, 1))
 curve, sheet = panels(2)
 curve.plot(list(scores), list(scores.values()), "o-", label="generated")
 curve.axhline(kid(features(held_out), features(training)).value, color="0.6", label="real")

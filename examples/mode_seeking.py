@@ -9,10 +9,10 @@ from _shared import panels, save, size
 import discrepancy_core as dc
 
 rng = np.random.default_rng(0)
-data = rng.normal(rng.choice([-3, 3], 5000, p=[0.4, 0.6]), 0.5)
+data = rng.normal(rng.choice([-2.5, 2.5], 5000, p=[0.35, 0.65]), 0.6)
 start = eqx.nn.Linear(1, 1, key=jax.random.key(0))
 start = eqx.tree_at(
-    lambda it: (it.weight, it.bias), start, (0 * start.weight + 0.2, np.ones(1, "f") / 2)
+    lambda it: (it.weight, it.bias), start, (0 * start.weight + 0.6, np.ones(1, "f") / 2)
 )
 
 axes, bins = panels(), np.linspace(-7, 7, 80)

@@ -1,4 +1,4 @@
-"""Run by the `alone` and `release` sessions in an environment that holds one plugin and what it declares."""
+"""Run by nox in an environment that holds one plugin and what it declares."""
 
 import importlib
 import subprocess

@@ -5,7 +5,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-_GATE_SPEED = 3.0
+_GATE_SPEED, _SHARPEST = 3.0, 16.0
 
 
 class Gated(eqx.Module):
@@ -23,10 +23,17 @@ class Gated(eqx.Module):
         mlp = eqx.nn.MLP(inputs, outputs, width, 2, jax.nn.silu, key=key)
         # Spread biases put each unit's bend somewhere else in the data.
         biases = jax.random.uniform(bias_key, (2, width), minval=-0.5, maxval=0.5)
+        # With few inputs some units start sharp, or a fine pattern would give no gradient.
+        sharpness = jnp.geomspace(1, max(1, _SHARPEST / inputs), width)
+        first, last = mlp.layers[0].weight * sharpness[:, None], mlp.layers[-1].weight / 6
         self.mlp = eqx.tree_at(
-            lambda m: (*(layer.bias for layer in m.layers), m.layers[-1].weight),
+            lambda m: (
+                *(layer.bias for layer in m.layers),
+                m.layers[0].weight,
+                m.layers[-1].weight,
+            ),
             mlp,
-            (*biases, jnp.zeros(outputs), mlp.layers[-1].weight / 6),
+            (biases[0] * sharpness, biases[1], jnp.zeros(outputs), first, last),
         )
         self.gates, self.linear = jnp.zeros(inputs), jnp.zeros((outputs, inputs))
 

@@ -8,11 +8,11 @@ import numpy as np
 from dependence import changing_variance, product, truth
 
 import discrepancy_core as dc
+from discrepancy_core._verbs import estimate as estimating
 from discrepancy_core._verbs import information, pair_judge
 from discrepancy_core._verbs.splitting import Part
 
 REPEATS, ROWS = 100, 2000
-estimating = sys.modules["discrepancy_core._verbs.estimate"]
 
 
 def normal(correlation, columns):

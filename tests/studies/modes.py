@@ -1,4 +1,4 @@
-"""`rpgan` with its defaults on a grid, a ring, a spiral and real columns. Draws docs/pictures/modes.png."""
+"""`rpgan` with its defaults on a grid, a ring, a spiral and real columns. Draws their picture."""
 
 import time
 from pathlib import Path

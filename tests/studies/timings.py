@@ -55,7 +55,9 @@ def methods(names):
             small, large = call_of(verb, name, SMALL), call_of(verb, name, LARGE)
             times = [seconds(small), seconds(small)]
             if verb != "fit":  # its time is set by the steps
-                times.append(min(seconds(large), seconds(large)))
+                # The first call at this size may compile, which matters little in a long one.
+                first = seconds(large)
+                times.append(first if first > 5 else seconds(large))
             print(
                 f"| {name} | {verb} | {' | '.join(f'{each:.2g}' for each in times)} |", flush=True
             )

@@ -16,7 +16,7 @@ from ._results import within_entropy
 Points = Float[np.ndarray, "rows columns"]
 
 MOST_WORK = 2e11
-_PARTS = 30
+_PARTS, _PART_ROWS, _DEALS = 5, 1000, 5
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,12 @@ class KSG:
         u, v = _points(x, rng), _points(y, rng)
         value = self._value(u, v)
         # The rows' terms depend on each other, so the variance comes from separate parts.
-        count = int(np.clip(rows // (5 * least), 2, _PARTS))
-        parts = np.array_split(rng.permutation(rows)[: count * 2000], count)
-        spread = np.std([self._value(u[part], v[part]) for part in parts], ddof=1)
-        reach = float(stdtrit(count - 1, 0.975) * spread * math.sqrt(len(parts[0]) / rows))
+        count = min(_PARTS, rows // (self.neighbours + 1))
+        size = min(rows // count, _PART_ROWS)
+        deals = (rng.permutation(rows)[: count * size].reshape(count, size) for _ in range(_DEALS))
+        values = [[self._value(u[part], v[part]) for part in deal] for deal in deals]
+        variance = np.var(values, axis=1, ddof=1).mean() * size / rows
+        reach = float(stdtrit(_DEALS * (count - 1), 0.975) * math.sqrt(variance))
         ceiling = float(digamma(rows) - digamma(self.neighbours))
         diagnostics = {"saturated": value > max(ceiling - 1, ceiling / 2), "ceiling": ceiling}
         return dc.Estimate(value, (value - reach, value + reach), "estimate", "nats", diagnostics)
