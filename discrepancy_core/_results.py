@@ -85,6 +85,11 @@ class TestResult:
     effect_size: float
     diagnostics: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
+    @classmethod
+    def of_dependence(cls, nats: float, p_value: float) -> Self:
+        """The result of a test of independence whose statistic is mutual information."""
+        return cls(nats, p_value, math.sqrt(-math.expm1(-2 * max(nats, 0))))
+
 
 def normal_interval(value: float, error: float) -> tuple[float, float]:
     """The 95% interval of a normal estimate with this standard error."""

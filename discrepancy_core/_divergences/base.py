@@ -21,9 +21,18 @@ from .known import from_log_densities, from_probabilities
 Values = Float[Array, "*shape"]
 
 
+@jax.custom_jvp
+def _softplus(v: Values) -> Values:
+    return jax.nn.softplus(v)
+
+
+# JAX's own rule reads the value, and so keeps a slow logarithm that training never needs.
+_softplus.defjvps(lambda tangent, _, v: tangent * jax.nn.sigmoid(v))
+
+
 def logistic_loss(p: Batch, q: Batch) -> Scalar:
     """The classifier's loss at equal priors. Its minimiser is the log density ratio."""
-    return p.mean(jax.nn.softplus(-p.values)) + q.mean(jax.nn.softplus(q.values))
+    return p.mean(_softplus(-p.values)) + q.mean(_softplus(q.values))
 
 
 class AbstractFDivergence(Discrepancy):

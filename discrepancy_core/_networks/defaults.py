@@ -12,6 +12,7 @@ from .._layers import Cone, MaxMin, Reshape
 from .._protocols import Critic
 from .images import image_critic, image_generator, is_image
 from .pushforward import Pushforward
+from .weights import redrawn
 
 _DEPTH = 3
 
@@ -40,10 +41,13 @@ class Blueprint:
             network = (
                 mlp if len(self.example) == 1 else eqx.nn.Sequential([mlp, Reshape(self.example)])
             )
-        return Pushforward(network, noise)
+        return Pushforward(redrawn(network, key), noise)
 
     @eqx.filter_jit
     def critic(self, key: PRNGKeyArray) -> Critic:
+        return redrawn(self._critic(key), key)
+
+    def _critic(self, key: PRNGKeyArray) -> Critic:
         inputs = math.prod(self.example) + self.classes
         if self.sorting:
             return _sorting_critic(inputs, self.outputs, self.width, key)

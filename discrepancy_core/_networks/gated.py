@@ -5,6 +5,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from .weights import redrawn
+
 _GATE_SPEED, _SHARPEST = 3.0, 16.0
 
 
@@ -19,10 +21,9 @@ class Gated(eqx.Module):
     mlp: eqx.nn.MLP
 
     def __init__(self, inputs: int, outputs: int, width: int = 64, *, key: PRNGKeyArray) -> None:
-        key, bias_key = jax.random.split(key)
-        mlp = eqx.nn.MLP(inputs, outputs, width, 2, jax.nn.silu, key=key)
-        # Spread biases put each unit's bend somewhere else in the data.
-        biases = jax.random.uniform(bias_key, (2, width), minval=-0.5, maxval=0.5)
+        mlp = redrawn(eqx.nn.MLP(inputs, outputs, width, 2, jax.nn.silu, key=key), key)
+        # Biases from -1/2 to 1/2 put each unit's bend somewhere else in the data.
+        biases = [jnp.asarray(each.bias) * each.weight.shape[1] ** 0.5 / 2 for each in mlp.layers]
         # With few inputs some units start sharp, or a fine pattern would give no gradient.
         sharpness = jnp.geomspace(1, max(1, _SHARPEST / inputs), width)
         first, last = mlp.layers[0].weight * sharpness[:, None], mlp.layers[-1].weight / 6

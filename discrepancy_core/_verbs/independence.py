@@ -1,6 +1,5 @@
 """Whether two variables depend on each other."""
 
-import math
 from typing import Any, SupportsIndex
 
 import equinox as eqx
@@ -59,8 +58,7 @@ def independence_test(
             orders = (rng.permutation(len(q)) if n else np.arange(len(q)) for n in range(count + 1))
             values = np.array([measure(found, None, p, q.take(each), key).value for each in orders])
             information = float(values[0])
-    correlation = math.sqrt(-math.expm1(-2 * max(information, 0)))
-    return TestResult(information, p_value(values, 1e-9 * np.abs(values).max()), correlation)
+    return TestResult.of_dependence(information, p_value(values, 1e-9 * np.abs(values).max()))
 
 
 def _held_out(

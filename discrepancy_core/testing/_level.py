@@ -1,6 +1,7 @@
 """Checks that a test's p-values are valid."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,26 +9,29 @@ import numpy as np
 from .._registry import resolve, verbs
 from .._verbs.independence import independence_test
 from .._verbs.two_sample import two_sample_test
-from ._common import expect
+from ._common import Rows, expect
 
-_FALSE_ALARM = 1e-3  # of this check itself, at each level
+_FALSE_ALARM = 5e-3  # of this check itself, at each level
 
 
-def check_level(method: Any, repeats: int = 30) -> None:
+def _skewed(rng: np.random.Generator) -> tuple[Rows, Rows]:
+    x, y = rng.exponential(size=(2, 80, 2)).round(1)
+    return x, y
+
+
+def check_level(
+    method: Any, repeats: int = 30, draw: Callable[[np.random.Generator], Any] = _skewed
+) -> None:
     """Where there is nothing to find, p ≤ α comes no more often than α allows.
 
-    The default finds a gross fault quickly. About 1,000 repeats tell 0.05 from 0.08.
+    The default finds a gross fault quickly. About 1,000 repeats tell 0.05 from 0.08. `draw` gives
+    two independent samples of one distribution; by default they are skewed, with ties.
     """
     able = verbs(resolve(method))
-    for test, rows in ((two_sample_test, (60, 90)), (independence_test, (60, 60))):
-        if test.__name__ not in able:
-            continue
-        rng, found = np.random.default_rng(0), []
-        for key in range(repeats):
-            # Skewed, with ties, and in unequal numbers.
-            x, y = (rng.exponential(size=(n, 2)).round(1) for n in rows)
-            found.append(test(x, y, method, permutations=99, key=key).p_value)
-        for level in (0.05, 0.25):
+    for test in (each for each in (two_sample_test, independence_test) if each.__name__ in able):
+        rng = np.random.default_rng(0)
+        found = [test(*draw(rng), method, permutations=99, key=n).p_value for n in range(repeats)]
+        for level in (0.05, 0.1, 0.25):
             count = int(np.sum(np.array(found) <= level))
             expect(
                 _at_least(count, repeats, level) > _FALSE_ALARM,

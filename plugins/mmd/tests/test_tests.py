@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import discrepancy_core as dc
+from discrepancy_core.testing import check_level
 from discrepancy_plugins import mmd
 
 TESTS = ["mmd", "energy", "mmd-fuse", "mmd-adaptive"]
@@ -18,12 +19,7 @@ NULLS = {
 @pytest.mark.parametrize("draw", NULLS.values(), ids=NULLS)
 @pytest.mark.parametrize("name", TESTS)
 def test_level(name, draw):
-    rng = np.random.default_rng(0)
-    alarms = sum(
-        dc.two_sample_test(*draw(rng), name, permutations=99, key=key).p_value <= 0.1
-        for key in range(150)
-    )
-    assert stats.binomtest(alarms, 150, 0.1, "greater").pvalue > 0.005
+    check_level(name, 150, draw)
 
 
 @pytest.mark.parametrize("name", TESTS)

@@ -42,7 +42,8 @@ class Automatic:
     def independence_test(
         self, x: dc.Sample, y: dc.Sample, *, permutations: int, key: PRNGKeyArray
     ) -> dc.TestResult:
-        u, v = (each.features() for each in Ranks.of_pair(x, y))
+        # In the order given: one that depended on the pairs would not be exchangeable.
+        u, v = (Ranks.of(each).features() for each in (x, y))
         return dc.independence_test(u, v, _CRITIC, permutations=permutations, key=key)
 
 

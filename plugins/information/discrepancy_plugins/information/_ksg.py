@@ -24,23 +24,20 @@ class KSG:
     neighbours: int
 
     def mutual_information(self, x: dc.Sample, y: dc.Sample, *, key: PRNGKeyArray) -> dc.Estimate:
-        columns = x.values.shape[1] + y.values.shape[1]
-        # A tree looks at about 2^columns rows for each row, or else at all of them.
-        if len(x) * min(len(x), 2.0 ** min(columns, 64)) * columns > MOST_WORK:
-            raise ValueError(
-                f"ksg would take too long on {len(x):,} rows of {columns} columns. Use 'mi'."
-            )
         sides = Ranks.of_pair(x, y)
         return within_entropy(self.of_ranks(*sides, key=key), *sides)
 
-    def of_ranks(self, x: Ranks, y: Ranks, *, key: PRNGKeyArray) -> dc.Estimate:
-        rows, least = len(x), 2 * (self.neighbours + 1)
-        if rows < least:
-            raise ValueError(
-                f"{rows} rows are too few for {self.neighbours} neighbours. Give at least {least}."
-            )
+    def independence_test(
+        self, x: dc.Sample, y: dc.Sample, *, permutations: int, key: PRNGKeyArray
+    ) -> dc.TestResult:
         rng = dc.host_rng(key)
-        u, v = _points(x, rng), _points(y, rng)
+        u, v = self._points(Ranks.of(x), Ranks.of(y), rng)
+        values = [self._value(u, rng.permutation(v) if n else v) for n in range(permutations + 1)]
+        return dc.TestResult.of_dependence(values[0], dc.p_value(np.array(values), 1e-9))
+
+    def of_ranks(self, x: Ranks, y: Ranks, *, key: PRNGKeyArray) -> dc.Estimate:
+        rng, rows = dc.host_rng(key), len(x)
+        u, v = self._points(x, y, rng)
         value = self._value(u, v)
         # The rows' terms depend on each other, so the variance comes from separate parts.
         count = min(_PARTS, rows // (self.neighbours + 1))
@@ -53,17 +50,28 @@ class KSG:
         diagnostics = {"saturated": value > max(ceiling - 1, ceiling / 2), "ceiling": ceiling}
         return dc.Estimate(value, (value - reach, value + reach), "estimate", "nats", diagnostics)
 
+    def _points(self, x: Ranks, y: Ranks, rng: np.random.Generator) -> tuple[Points, Points]:
+        rows, least = len(x), 2 * (self.neighbours + 1)
+        if rows < least:
+            raise ValueError(
+                f"{rows} rows are too few for {self.neighbours} neighbours. Give at least {least}."
+            )
+        columns = x.codes.shape[1] + y.codes.shape[1]
+        # A tree looks at about 2^columns rows for each row, or else at all of them.
+        if rows * min(rows, 2**columns) * columns > MOST_WORK:
+            raise ValueError(
+                f"ksg would take too long on {rows:,} rows of {columns} columns. Use 'mi'."
+            )
+        # Noise far finer than the ranks parts tied rows, and leaves the information as it is.
+        u, v = (each.scores + rng.random(each.codes.shape) * 1e-3 / rows for each in (x, y))
+        return u, v
+
     def _value(self, u: Points, v: Points) -> float:
         both = np.hstack([u, v])
         radii = KDTree(both).query(both, [self.neighbours + 1], p=np.inf, workers=_workers(both))[0]
         within = (_count(each, np.nextafter(radii[:, 0], 0)) for each in (u, v))
         crowding = sum(digamma(counts).mean() for counts in within)
         return float(digamma(self.neighbours) + digamma(len(u)) - crowding)
-
-
-def _points(ranks: Ranks, rng: np.random.Generator) -> Points:
-    """Noise far finer than the ranks parts tied rows, and leaves the information as it is."""
-    return ranks.scores + rng.random(ranks.codes.shape) * 1e-3 / len(ranks)
 
 
 def _count(points: Points, radii: Float[np.ndarray, " rows"]) -> np.ndarray:

@@ -20,6 +20,10 @@ class Ranks:
     codes: Int[np.ndarray, "rows columns"]
 
     @classmethod
+    def of(cls, sample: dc.Sample) -> Self:
+        return cls(_codes(sample.values))
+
+    @classmethod
     def of_pair(cls, x: dc.Sample, y: dc.Sample) -> tuple[Self, Self]:
         """Both variables, in an order of rows and of sides that depends on their values alone."""
         sides = [_codes(each.values) for each in (x, y)]
