@@ -30,7 +30,8 @@ def check_level(
     able = verbs(resolve(method))
     for test in (each for each in (two_sample_test, independence_test) if each.__name__ in able):
         rng = np.random.default_rng(0)
-        found = [test(*draw(rng), method, permutations=99, key=n).p_value for n in range(repeats)]
+        pairs = enumerate(draw(rng) for _ in range(repeats))
+        found = [test(x, y, method, permutations=99, key=n).p_value for n, (x, y) in pairs]
         for level in (0.05, 0.1, 0.25):
             count = int(np.sum(np.array(found) <= level))
             expect(

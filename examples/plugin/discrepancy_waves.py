@@ -11,7 +11,10 @@ class Waves(dc.Discrepancy):
     """The mean squared gap between how two samples answer random waves."""
 
     count: int
-    reads_features = True  # pyright: ignore[reportAssignmentType]
+
+    @property
+    def reads_features(self) -> bool:
+        return True
 
     def value(self, p: dc.Batch, q: dc.Batch, *, key: PRNGKeyArray) -> Scalar:
         x, y = (each.values - p.mass[None] @ p.values for each in (p, q))

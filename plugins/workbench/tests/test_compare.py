@@ -146,6 +146,15 @@ def test_files_and_frames_in_any_order_and_case_agree(tmp_path):
     ]
 
 
+def test_day_numbers_and_decomposed_accents_read_the_same():
+    a, b = (table(n).assign(colour=lambda t: t.colour.replace("red", "ros\u00e9")) for n in (0, 1))
+    serials = (b.joined - pd.Timestamp("1899-12-30")).dt.days
+    other = b.assign(joined=serials, colour=b.colour.replace("ros\u00e9", "rose\u0301"))
+    assert compare(a, other) == compare(a, b)
+    with pytest.raises(ValueError, match="date values in a but number"):
+        compare(a, b.assign(joined=serials % 7))
+
+
 def test_columns_that_cannot_be_compared():
     a, b = table(0), table(1)
     assert compare(a, b.assign(extra=1), ignore=["USER_ID"]).set_aside == {"extra": "only in b"}

@@ -12,7 +12,7 @@ import polars as pl
 from jaxtyping import Float
 from scipy.special import ndtri
 
-from ._typing import Column, Kind
+from ._typing import Column, Kind, category_keys
 
 _KNOTS, _MOST_FLAGS = 256, 32
 _DAY = 86_400
@@ -50,7 +50,7 @@ class Codec:
     ) -> tuple[Self, list[Float[np.ndarray, " rows"]]]:
         """The codec, and the column as `width` arrays."""
         gaps, present = column.values.is_null().to_numpy(), column.values.drop_nulls()
-        keys = present.str.to_lowercase() if column.kind == "category" else present
+        keys = category_keys(present) if column.kind == "category" else present
         ranks = keys.rank("dense").to_numpy()
         _, firsts, counts = np.unique(ranks, return_index=True, return_counts=True)
         levels, shares = present.gather(firsts), np.cumsum(counts) / len(present)

@@ -37,6 +37,11 @@ def read_dates(cells: pl.Series) -> dict[str, pl.Series]:
     return {order: _fill(plain, cells, formats) for order, formats in _ORDERED.items()}
 
 
+def from_serials(days: pl.Series) -> pl.Series:
+    """Spreadsheets count days from 30 December 1899."""
+    return ((days - 25_569) * 86_400).round()
+
+
 def _fill(found: pl.Series, cells: pl.Series, days: list[str]) -> pl.Series:
     for spelling in (day + time for day in days for time in _TIMES):
         waiting = cells.filter(found.is_null() & cells.is_not_null())

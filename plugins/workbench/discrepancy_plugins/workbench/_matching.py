@@ -1,17 +1,20 @@
 """Two tables as the columns that they share."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from jaxtyping import Int
 
+from ._dates import from_serials
 from ._identifiers import reason_to_set_aside
 from ._options import Options, name_key
 from ._pooled import Pooled
 from ._table import Table, check_named, read_table
 from ._typing import Column
+
+_DECADE = 3.2e8  # seconds
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ def read_both(a: Any, b: Any, options: Options) -> Matched:
     shared, set_aside = [], {}
     for key in sorted(tables[0].columns.keys() | tables[1].columns.keys()):
         found = [table for table in tables if key in table.columns]
-        sides = [table.columns[key] for table in found]
+        sides = _with_serials_as_dates([table.columns[key] for table in found])
         if options.group is not None and key == name_key(options.group):
             set_aside[sides[0].name] = "names the groups"
         elif len(found) == 1:
@@ -46,6 +49,19 @@ def read_both(a: Any, b: Any, options: Options) -> Matched:
     with ThreadPoolExecutor(4) as pool:
         columns = list(pool.map(lambda sides: Pooled.of(*sides), shared))
     return Matched(columns, (tables[0].rows, tables[1].rows), set_aside, groups)
+
+
+def _with_serials_as_dates(sides: list[Column]) -> list[Column]:
+    """A spreadsheet's day numbers are dates, if as such they overlap the other table's."""
+    kinds = {each.kind: each for each in sides}
+    if kinds.keys() != {"number", "date"}:
+        return sides
+    dates = replace(kinds["number"], kind="date", values=from_serials(kinds["number"].values))
+    a, b = (each.values.drop_nulls().to_numpy() for each in (dates, kinds["date"]))
+    overlap = (
+        a.min() <= b.max() and b.min() <= a.max() and abs(np.median(a) - np.median(b)) < _DECADE
+    )
+    return [dates if overlap and each.kind == "number" else each for each in sides]
 
 
 def _reason(sides: list[Column], tables: tuple[Table, Table], chosen: bool) -> str | None:

@@ -1,5 +1,6 @@
 """What a user can say to settle how a table is read."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -37,7 +38,7 @@ class Options:
 
 def name_key(name: str) -> str:
     """Names match whatever their case, and whether spaces or underscores part their words."""
-    return " ".join(str(name).replace("_", " ").split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", str(name)).replace("_", " ").split()).casefold()
 
 
 def name_keys(names: Sequence[str]) -> set[str]:

@@ -10,7 +10,7 @@ import polars as pl
 from jaxtyping import Float, Int
 from scipy.special import ndtri
 
-from ._typing import Column, Kind
+from ._typing import Column, Kind, category_keys
 
 _BINS, _CATEGORIES_TESTED = 32, 100
 _RARE = 0.01
@@ -102,7 +102,7 @@ def _by_size(values: Float[np.ndarray, " rows"]) -> tuple[np.ndarray, np.ndarray
 
 def _by_frequency(values: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     """Case is ignored; each category keeps the spelling in which it first appears."""
-    frame = pl.DataFrame({"value": values, "key": values.str.to_lowercase()})
+    frame = pl.DataFrame({"value": values, "key": category_keys(values)})
     common = (
         frame.drop_nulls()
         .group_by("key")

@@ -26,6 +26,11 @@ class Column:
     values: pl.Series
 
 
+def category_keys(values: pl.Series) -> pl.Series:
+    """Categories match whatever their case, and however Unicode composes their letters."""
+    return values.str.normalize("NFKC").str.to_lowercase()
+
+
 class Typer:
     """Decides what each column holds. One column can settle the spelling of another."""
 

@@ -25,4 +25,4 @@ widths = size([2, 8, 32, 128], [8])
 networks = [dc.Gated(2, 1, width, key=jax.random.key(0)) for width in widths]
 critics.semilogx(widths, [dc.estimate(x, y, "js", critic=each).value for each in networks], "o-")
 critics.set(xlabel="the critic's width", ylabel="Jensen-Shannon, a lower bound")
-save(cloud, "kernels")
+save(cloud, "kernel_choice")
