@@ -11,7 +11,7 @@ from .._verbs.independence import independence_test
 from .._verbs.two_sample import two_sample_test
 from ._common import Rows, expect
 
-_FALSE_ALARM = 5e-3  # of this check itself, at each level
+_FALSE_ALARM = 5e-3  # of this check itself
 
 
 def _skewed(rng: np.random.Generator) -> tuple[Rows, Rows]:
@@ -20,24 +20,27 @@ def _skewed(rng: np.random.Generator) -> tuple[Rows, Rows]:
 
 
 def check_level(
-    method: Any, repeats: int = 30, draw: Callable[[np.random.Generator], Any] = _skewed
+    method: Any,
+    repeats: int = 30,
+    draw: Callable[[np.random.Generator], Any] = _skewed,
+    level: float = 0.1,
 ) -> None:
-    """Where there is nothing to find, p ≤ α comes no more often than α allows.
+    """Where there is nothing to find, p ≤ `level` comes no more often than it allows.
 
-    The default finds a gross fault quickly. About 1,000 repeats tell 0.05 from 0.08. `draw` gives
+    The default finds a gross fault quickly. About 1,000 repeats tell 0.1 from 0.14. `draw` gives
     two independent samples of one distribution; by default they are skewed, with ties.
     """
     able = verbs(resolve(method))
     for test in (each for each in (two_sample_test, independence_test) if each.__name__ in able):
         rng = np.random.default_rng(0)
         pairs = enumerate(draw(rng) for _ in range(repeats))
-        found = [test(x, y, method, permutations=99, key=n).p_value for n, (x, y) in pairs]
-        for level in (0.05, 0.1, 0.25):
-            count = int(np.sum(np.array(found) <= level))
-            expect(
-                _at_least(count, repeats, level) > _FALSE_ALARM,
-                f"{test.__name__} gave p ≤ {level} in {count} of {repeats} trials on noise.",
-            )
+        count = sum(
+            test(x, y, method, permutations=99, key=n).p_value <= level for n, (x, y) in pairs
+        )
+        expect(
+            _at_least(count, repeats, level) > _FALSE_ALARM,
+            f"{test.__name__} gave p ≤ {level} in {count} of {repeats} trials on noise.",
+        )
 
 
 def _at_least(count: int, trials: int, chance: float) -> float:

@@ -21,11 +21,11 @@ class Waves(dc.Discrepancy):
         variance = p.mean((x**2).sum(axis=1)) + q.mean((y**2).sum(axis=1))
         unit = jax.lax.stop_gradient(jnp.sqrt(jnp.where(variance > 0, variance, 1)))
         frequencies = 2 * jax.random.normal(key, (x.shape[1], self.count), x.dtype) / unit
-        a, b = p.mass @ jnp.exp(1j * x @ frequencies), q.mass @ jnp.exp(1j * y @ frequencies)
+        u, v = (jnp.hstack([jnp.cos(z @ frequencies), jnp.sin(z @ frequencies)]) for z in (x, y))
+        a, b = p.mass @ u / self.count**0.5, q.mass @ v / self.count**0.5
         # Taking out each row's pairing with itself makes the value unbiased.
-        own = [(each.mass**2).sum() for each in (p, q)]
-        within = sum(((m * m.conj()).real - s) / (1 - s) for m, s in zip((a, b), own, strict=True))
-        return (within - 2 * (a * b.conj()).real).mean()
+        s, t = p.mass @ p.mass, q.mass @ q.mass
+        return (a @ a - s) / (1 - s) + (b @ b - t) / (1 - t) - 2 * a @ b
 
 
 def waves(*, count: int = 64) -> dc.Objective:

@@ -1,11 +1,13 @@
 """Work, memory and bytes exchanged on each device, read from compiled programs. Nothing is run.
 
-XLA counts the body of a loop once, so each program here is one step or one tile.
+XLA counts the body of a loop once, so each program here is one step or one tile, and the loops
+over blocks of rows are turned into a single block.
 """
 
 import math
 import re
 from typing import NamedTuple
+from unittest import mock
 
 import equinox as eqx
 import jax
@@ -63,7 +65,7 @@ def permutations(size=16_384):
     return _forms, _Anchored(Distance()), rows, rows, flags, flags, floats(), where
 
 
-def sinkhorn(rows=5000):
+def sinkhorn(rows=100_000):
     def iteration(x, y, mass):
         problem = Problem(dc.squared_distances, x, y, mass, mass)
         sweep = problem.sweeper(lambda block: jnp.exp(-problem.costs(block, y)))
@@ -72,14 +74,18 @@ def sinkhorn(rows=5000):
     return iteration, floats(rows, 8), floats(rows, 8), floats(rows)
 
 
-def contrastive(rows=2048):
+def contrastive(rows=32_768):
     gradient = jax.grad(dc.method("infonce").value, (0, 1))
     return lambda x, y: dc.split_rows(gradient(x, y)), floats(rows, 128), floats(rows, 128)
 
 
 def cost(program, devices):
     mesh = jax.sharding.Mesh(jax.devices("cpu")[:devices], ("any",))
-    with spread(mesh, dc.KL()):
+    with (
+        spread(mesh, dc.KL()),
+        mock.patch("discrepancy_plugins.transport._entropic._room", lambda: (1 << 60, 1 << 60)),
+        mock.patch("discrepancy_core._information._SCORES_A_BLOCK", 1 << 60),
+    ):
         function, *arguments = program()
         compiled = jax.jit(function).lower(*arguments).compile()
     results = COLLECTIVE.findall(compiled.as_text())
@@ -95,8 +101,8 @@ def cost(program, devices):
 PROGRAMS = {
     "WGAN-GP step, width 512, batch 32,768": training,
     "tile of 16,384 rows, 999 permutations": permutations,
-    "Sinkhorn iteration, 5,000 rows": sinkhorn,
-    "InfoNCE gradient, batch 2,048": contrastive,
+    "Sinkhorn iteration, 100,000 rows": sinkhorn,
+    "InfoNCE gradient, batch 32,768": contrastive,
 }
 
 if __name__ == "__main__":
@@ -110,7 +116,7 @@ if __name__ == "__main__":
         for devices, each in costs.items():
             print(
                 f"| {name if devices == 1 else ''} | {devices} | {each.flops / 1e9:.3g} | "
-                f"{each.memory / 2**20:.0f} | {each.exchanged / 2**10:,.0f} | {each.exchanges} | "
+                f"{each.memory / 2**20:,.0f} | {each.exchanged / 2**10:,.0f} | {each.exchanges} | "
                 f"{costs[1].seconds / each.seconds:.1f} |",
                 flush=True,
             )

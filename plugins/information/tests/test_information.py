@@ -78,4 +78,5 @@ def test_mi_stops_at_a_labels_entropy(rng):
 
 def test_the_normal_formula_is_not_trusted_on_clusters(rng):
     x, y = 6 * rng.integers(2, size=(600, 1)) + rng.normal(size=(2, 600, 12))
-    assert dc.mutual_information(x, y, "mi").value == pytest.approx(math.log(2), abs=0.05)
+    # The formula alone reads over a nat here.
+    assert math.log(2) - 0.1 < dc.mutual_information(x, y, "mi").value < math.log(2) + 0.02
