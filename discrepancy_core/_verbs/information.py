@@ -111,8 +111,10 @@ def measure(
     value, variance, ceiling, beaten, overfit, steps = np.mean(folds, axis=0).tolist()
     interval = normal_interval(value, math.sqrt(variance / count))
     ceiling = min(ceiling, math.log(len(x)))
+    near = value > max(ceiling - _NEAR, ceiling / 2)
     diagnostics = {
-        "saturated": value > max(ceiling - _NEAR, ceiling / 2) or beaten < _SELDOM,
+        # A label with itself is near no ceiling but its entropy.
+        "saturated": near or beaten < _SELDOM or np.array_equal(x.values, y.values),
         "ceiling": ceiling,
         "training_score": overfit,
         "steps": round(steps),

@@ -80,3 +80,9 @@ def test_the_normal_formula_is_not_trusted_on_clusters(rng):
     x, y = 6 * rng.integers(2, size=(600, 1)) + rng.normal(size=(2, 600, 12))
     # The formula alone reads over a nat here.
     assert math.log(2) - 0.1 < dc.mutual_information(x, y, "mi").value < math.log(2) + 0.02
+
+
+def test_a_value_seen_only_once_does_not_upset_mi(rng):
+    x, y, _ = correlated(rng, 600, 1, 0.0)
+    result = dc.mutual_information(x, np.column_stack([y > 9, np.arange(600) == 5]), "mi")
+    assert result.interval[1] < 0.05

@@ -12,7 +12,7 @@ from ._ksg import KSG
 from ._ranks import Ranks
 from ._results import within_entropy
 
-_CRITIC = dc.Information(InfoNCE(positive=0.5))
+_CRITIC = dc.Information(InfoNCE(positive=0.5, doubt=1e-3))
 _NEIGHBOURS = KSG(4)
 _FEW_COLUMNS, _NEIGHBOUR_ROWS, _MOST_ROWS = 4, 50_000, 200_000
 

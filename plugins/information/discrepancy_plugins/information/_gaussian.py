@@ -36,7 +36,10 @@ def linear_information(x: Rows, y: Rows, bound: dc.Information) -> dc.Estimate |
     value = min(plain, _score(bound, u, np.column_stack([v, -price]))) - bias
     ceiling = math.log(min(rows, _BLOCK))
     error = math.sqrt(squares.sum() / min(rows, _BLOCK * _MOST_BLOCKS))
-    diagnostics = {"saturated": bool(plain - bias > ceiling - 3), "ceiling": ceiling}
+    diagnostics = {
+        "saturated": bool(plain - bias > max(ceiling - 3, ceiling / 2)),
+        "ceiling": ceiling,
+    }
     return dc.Estimate(
         float(value), dc.normal_interval(value, error), "estimate", "nats", diagnostics
     )

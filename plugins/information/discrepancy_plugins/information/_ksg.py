@@ -40,7 +40,7 @@ class KSG:
         u, v = self._points(x, y, rng)
         value = self._value(u, v)
         # The rows' terms depend on each other, so the variance comes from separate parts.
-        count = min(_PARTS, rows // (self.neighbours + 1))
+        count = min(_PARTS, rows // (2 * self.neighbours + 2))
         size = min(rows // count, _PART_ROWS)
         deals = (rng.permutation(rows)[: count * size].reshape(count, size) for _ in range(_DEALS))
         values = [[self._value(u[part], v[part]) for part in deal] for deal in deals]
@@ -51,7 +51,7 @@ class KSG:
         return dc.Estimate(value, (value - reach, value + reach), "estimate", "nats", diagnostics)
 
     def _points(self, x: Ranks, y: Ranks, rng: np.random.Generator) -> tuple[Points, Points]:
-        rows, least = len(x), 2 * (self.neighbours + 1)
+        rows, least = len(x), 4 * (self.neighbours + 1)
         if rows < least:
             raise ValueError(
                 f"{rows} rows are too few for {self.neighbours} neighbours. Give at least {least}."

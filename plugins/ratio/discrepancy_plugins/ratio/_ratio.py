@@ -122,6 +122,7 @@ class DensityRatio:
             reach = math.inf if math.isnan(reach) else reach
             low, high = np.square([max(root - reach, 0), max(root, roots.mean()) + reach]).tolist()
         value, low = (max(value, 0.0), low) if self._differ else (0.0, 0.0)
+        high = max(sum(divergence.ends), value) if self.saturated else high
         diagnostics = {"saturated": self.saturated, "overlap": self.overlap, "models": self.models}
         return dc.Estimate(value, (low, high), "estimate", divergence.unit, diagnostics)
 

@@ -50,7 +50,10 @@ def _shares(a: float, b: float) -> str:
 def _movement(column: Pooled, present: Float[np.ndarray, "2 levels"], effect: float) -> str:
     centred = column.levels - column.levels[0]
     means, unit = present @ centred, _DAY if column.kind == "date" else 1
-    spreads = np.sqrt((present * (centred - means[:, None]) ** 2).sum(axis=1)) / unit
+    span = centred[-1] or 1.0  # so that a sentinel such as 1e300 can be squared
+    spreads = (
+        np.sqrt((present * ((centred - means[:, None]) / span) ** 2).sum(axis=1)) * span / unit
+    )
     shift, days = (means[1] - means[0]) / unit, " days" * (unit > 1)
     if abs(shift) >= effect / 2:
         a, b = _labels(column, column.levels[0] + means)

@@ -44,9 +44,10 @@ def verdict(tables: Matched, level: float, key: "dc.Seed") -> Comparison:
     significant = [each for each in findings if each.p_value <= level]
     placed = [each for each in significant if each.columns]
     related = relationships(columns, joint, placed, set(changed), level) if narrow else ()
-    # What has no place of its own is reported only where nothing else explains the difference.
+    # What has no place of its own is reported only where nothing else explains the difference,
+    # or in a wide table, where no few columns can.
     telling = [each for each in placed if set(changed).isdisjoint(each.columns)]
-    telling = telling if telling or changed else significant[:1]
+    telling = telling if narrow and (telling or changed) else significant[:1]
     strengths = [each.strength for each in (*(results[n] for n in changed), *related, *telling)]
     return Comparison(
         p_value=min(float(own.min()), *(each.p_value for each in findings)),
