@@ -14,18 +14,20 @@ class Gated(eqx.Module):
     """A linear map plus an MLP, both behind a learned gate on each input. It starts near zero.
 
     One gate closes far sooner than all of an input's weights would, so few rows go a long way.
+    With `sharp` and few inputs, some units start steep, or a fine pattern would give no gradient.
     """
 
     gates: Float[Array, " inputs"]
     linear: Float[Array, "outputs inputs"]
     mlp: eqx.nn.MLP
 
-    def __init__(self, inputs: int, outputs: int, width: int = 64, *, key: PRNGKeyArray) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, width: int = 64, *, sharp: bool = True, key: PRNGKeyArray
+    ) -> None:
         mlp = redrawn(eqx.nn.MLP(inputs, outputs, width, 2, jax.nn.silu, key=key), key)
         # Biases from -1/2 to 1/2 put each unit's bend somewhere else in the data.
         biases = [jnp.asarray(each.bias) * each.weight.shape[1] ** 0.5 / 2 for each in mlp.layers]
-        # With few inputs some units start sharp, or a fine pattern would give no gradient.
-        sharpness = jnp.geomspace(1, max(1, _SHARPEST / inputs), width)
+        sharpness = jnp.geomspace(1, max(1, sharp * _SHARPEST / inputs), width)
         first, last = mlp.layers[0].weight * sharpness[:, None], mlp.layers[-1].weight / 6
         self.mlp = eqx.tree_at(
             lambda m: (

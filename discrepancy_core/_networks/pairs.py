@@ -42,7 +42,7 @@ def pair_critic(x: tuple[int, ...], y: tuple[int, ...], joint: bool, key: PRNGKe
         if is_image(example):
             network = image_critic(example, 0, _FEATURES + 1, _WIDTH, key)
         else:
-            network = Gated(math.prod(example), _FEATURES + 1, _WIDTH, key=key)
+            network = Gated(math.prod(example), _FEATURES + 1, _WIDTH, sharp=False, key=key)
         return _Encoder(network, jnp.ones(_FEATURES), first)
 
     return Separable(*map(encoder, (x, y), (True, False), jax.random.split(key)))
