@@ -20,10 +20,10 @@ def pair(rows, columns, shift=0.0, dtype=np.float64, seed=0):
 
 
 def our_test(method, permutations, *data):
-    import discrepancy_core as dc
+    from discrepancy_core import two_sample_test
 
     x, y = pair(*data)
-    return lambda: f"p = {dc.two_sample_test(x, y, method, permutations=permutations).p_value:.2g}"
+    return lambda: f"p = {two_sample_test(x, y, method, permutations=permutations).p_value:.2g}"
 
 
 def pted_test(rows, columns, tensors):
@@ -173,10 +173,10 @@ def pot_exact(rows, columns):
 
 
 def our_estimate(name, rows, columns):
-    import discrepancy_core as dc
+    from discrepancy_core import estimate
 
     x, y = pair(rows, columns, 0.5)
-    return lambda: f"{dc.estimate(x, y, name).value:.4f}"
+    return lambda: f"{estimate(x, y, name).value:.4f}"
 
 
 def tables(rows, columns):
