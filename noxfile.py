@@ -115,11 +115,12 @@ def hosts(session: nox.Session) -> None:
     session.run("pytest", "-q", "-m", "", "tests/test_hosts.py")
 
 
-@nox.session
+@nox.session(venv_backend="uv")
 @nox.parametrize("name", [nox.param(each, id=each) for each in PLUGINS])
 def alone(session: nox.Session, name: str) -> None:
     """A plugin from its wheel, outside the checkout, with only what it declares."""
-    session.install(*(str(path) for path in needed_by(name)))
+    # The workspace would otherwise link the sources instead of building them.
+    session.install("--no-sources", *map(str, needed_by(name)))
     session.chdir(session.create_tmp())
     session.run("python", ROOT / "tests/installed.py", name)
 
@@ -139,7 +140,7 @@ def gpu(session: nox.Session) -> None:
         not shutil.which("nvidia-smi")
         or subprocess.run(["nvidia-smi", "-L"], check=False).returncode
     ):
-        session.skip("There is no NVIDIA GPU here, so nothing was tested or measured.")
+        session.skip("There is no NVIDIA GPU here, so nothing was tested or measured")
     install(session, "-e", ".[cuda13]", *group("test"), *group("benchmark"))
     shared = {"JAX_PLATFORMS": "cuda,cpu", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     session.run("python", "tests/benchmarks/run.py", "accelerator", env=shared)
@@ -150,7 +151,7 @@ def gpu(session: nox.Session) -> None:
 def tpu(session: nox.Session) -> None:
     """All tests on a TPU."""
     if not ("TPU_ACCELERATOR_TYPE" in os.environ or any(Path("/dev").glob("accel[0-9]*"))):
-        session.skip("There is no TPU here, so nothing was tested.")
+        session.skip("There is no TPU here, so nothing was tested")
     install(session, "-e", ".[tpu]", *group("test"))
     session.run(
         "pytest", "-q", *(session.posargs or ["tests", "plugins"]), env={"JAX_PLATFORMS": "tpu,cpu"}
