@@ -64,7 +64,7 @@ def traced_median_distance(p: dc.Batch, q: dc.Batch) -> Scalar:
     pairs = jnp.triu(real[:, None] & real[None, :], 1)
     apart = pairs & (distances > 0)
     median = _median(distances, jnp.where(2 * apart.sum() <= pairs.sum(), apart, pairs))
-    return jnp.where(apart.any(), unit * median, 1)
+    return jnp.where(apart.any(), unit * median.astype(unit.dtype), 1)
 
 
 def _median(values: Float[Array, "n n"], counted: Bool[Array, "n n"]) -> Scalar:
