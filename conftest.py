@@ -72,7 +72,7 @@ def pytest_collection_modifyitems(items):
     So two of them get every check of the kit by default, and the rest those that reach what is
     their own. `nox -s slow` runs the others.
     """
-    own = {"own_discrepancy", "wrong_shape_raises", "transformations", "finds_a_difference"}
+    own = {"own_discrepancy", "wrong_shape_raises", "transformations"}
     for item in (each for each in items if each.originalname == "test_contract"):
         name, check = (item.callspec.params[each] for each in ("name", "check"))
         trains = getattr(dc.method(name), "needs_critic", False) and name not in ("kl", "wgan-gp")
