@@ -52,7 +52,7 @@ class Pooled:
     @cached_property
     def scores(self) -> Float[np.ndarray, " codes"]:
         """The normal quantile of each code's rank, which no unit or outlier changes."""
-        return np.append(0, ndtri(_middle_ranks(self.counts.sum(axis=0)[1:]))).astype(np.float32)
+        return np.append(0, ndtri(middle_ranks(self.counts.sum(axis=0)[1:]))).astype(np.float32)
 
     @cached_property
     def bins(self) -> Int[np.ndarray, " codes"]:
@@ -60,7 +60,7 @@ class Pooled:
         codes = np.arange(len(self.levels) + 1)
         if not self.ordered or len(codes) <= _BINS:
             return np.minimum(codes, _CATEGORIES_TESTED).astype(np.uint8)
-        ranks = _middle_ranks(self.counts.sum(axis=0)[1:])
+        ranks = middle_ranks(self.counts.sum(axis=0)[1:])
         return np.append(0, 1 + ranks * _BINS).astype(np.uint8)
 
     @cached_property
@@ -89,8 +89,8 @@ class Pooled:
         return {"category": str, "boolean": bool}.get(self.kind, float)(level)
 
 
-def _middle_ranks(counts: Int[np.ndarray, " levels"]) -> Float[np.ndarray, " levels"]:
-    return (np.cumsum(counts) - counts / 2) / counts.sum()
+def middle_ranks(counts: Int[np.ndarray, " levels"]) -> Float[np.ndarray, " levels"]:
+    return (np.cumsum(counts) - counts / 2) / max(counts.sum(), 1)
 
 
 def _by_size(values: Float[np.ndarray, " rows"]) -> tuple[np.ndarray, np.ndarray]:

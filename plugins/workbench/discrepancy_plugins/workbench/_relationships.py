@@ -8,7 +8,7 @@ from jaxtyping import Float, Int
 from scipy.special import ndtri, stdtr
 
 from ._joint import Finding, Joint
-from ._pooled import Pooled
+from ._pooled import Pooled, middle_ranks
 from ._results import RelationshipResult
 
 _BATCHES, _FEWEST_A_BATCH = 16, 10
@@ -56,8 +56,7 @@ class _Side:
 
 
 def _scores(codes: Int[np.ndarray, " rows"]) -> Float[np.ndarray, " rows"]:
-    counts = np.bincount(codes)[1:]
-    shares = (counts.cumsum() - counts / 2) / max(counts.sum(), 1)
+    shares = middle_ranks(np.bincount(codes)[1:])
     return ndtri(np.append(np.nan, shares)[codes])
 
 
