@@ -39,6 +39,8 @@ class Fit:
         scaling: The map between the data's units and the networks'.
         classes: The labels of a conditional model, with the share of the data in each.
         metadata: The JSON that `save` was given.
+        open_with: For a model of encoded data, such as a table, the name of the function that
+            opens its file and decodes its samples. `sample` then refuses, and names it.
     """
 
     generator: Any
@@ -51,6 +53,7 @@ class Fit:
     blueprint: Blueprint
     own_networks: tuple[str, ...]
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    open_with: str | None = None
 
     @property
     def steps(self) -> int:
@@ -66,6 +69,11 @@ class Fit:
         For a conditional model `labels` is one class or one for each row. Without it, classes
         come as often as they did in the data.
         """
+        if self.open_with is not None:
+            raise ValueError(
+                "This model learned its data in an encoded form, which dc.load does not decode. "
+                f"Open the file with {self.open_with}."
+            )
         n, key, example = whole("n", n, 0), as_key(key), self.blueprint.example
         codes = self._codes(n, labels, key)
         size = int(np.clip(_VALUES_A_CALL // self.scaling.centre.size, 16, 4096))
@@ -102,6 +110,7 @@ class Fit:
             "classes": list(self.classes.items()),
             "dtype": self.dtype.name,
             "metadata": dict(self.metadata if metadata is None else metadata),
+            "open_with": self.open_with,
         }
         write_file(Path(path), "model", arrays | self.history.arrays(), header)
 
@@ -130,9 +139,21 @@ def load(
     """
     arrays, header = read_file(Path(path), "model")
     try:
+        _check_finite(arrays, own_generator="generator" in header["own_networks"])
         return _assemble(arrays, header, generator, critic)
-    except (KeyError, TypeError) as error:
+    except (KeyError, TypeError, FloatingPointError) as error:
         raise ValueError(f"{path} is damaged ({error!r}). Use another copy.") from error
+
+
+def _check_finite(arrays: Mapping[str, np.ndarray], *, own_generator: bool) -> None:
+    """The one sign of damage in format 1, which has no checksum.
+
+    A generator of the user's own may hold an infinite bound on purpose.
+    """
+    checked_names = ("centre", "spread") if own_generator else ("centre", "spread", "generator.")
+    for name, array in arrays.items():
+        if name.startswith(checked_names) and not np.isfinite(array).all():
+            raise FloatingPointError(f"{name} is not finite")
 
 
 def _assemble(
@@ -167,4 +188,5 @@ def _assemble(
         blueprint,
         tuple(own),
         header["metadata"],
+        header["open_with"],
     )

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from safetensors.numpy import load_file
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
 
 import discrepancy_core as dc
 
@@ -47,3 +48,12 @@ def test_a_checkpoint_resumes(tmp_path):
     steps = []
     assert run(tmp_path, lambda fit: steps.append(fit.steps)).status == "finished"
     assert steps == [3, 4]
+
+
+def test_weights_that_are_not_finite_are_refused(tmp_path):
+    arrays = load_file(FOLDER / "table.safetensors")
+    arrays["generator.network.layers.1.bias"][0] = np.nan
+    with safe_open(FOLDER / "table.safetensors", "numpy") as file:
+        save_file(arrays, tmp_path / "damaged", file.metadata())
+    with pytest.raises(ValueError, match="damaged"):
+        dc.load(tmp_path / "damaged")

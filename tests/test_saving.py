@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import pickle
 
@@ -59,6 +60,22 @@ def test_other_files_are_refused(model):
     safetensors.numpy.save_file({}, path, {"discrepancy": header})
     with pytest.raises(ValueError, match=r"version 99.*Upgrade"):
         dc.load(path)
+
+
+def test_one_changed_bit_is_refused(model):
+    path = model[1]
+    whole = path.read_bytes()
+    for place in (len(whole) - 1, len(whole) - 40, whole.index(b"finished")):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+        with pytest.raises(ValueError, match=r"damaged.*checksum"):
+            dc.load(path, generator=generator())
+
+
+def test_a_model_of_encoded_data_names_the_function_that_opens_it(model):
+    fit, path = model
+    dataclasses.replace(fit, open_with="sounds.load_sound").save(path)
+    with pytest.raises(ValueError, match=r"sounds\.load_sound"):
+        dc.load(path, generator=generator()).sample(3)
 
 
 def test_a_failed_write_keeps_the_old_file(model):

@@ -1,6 +1,7 @@
 """The container of models and checkpoints: safetensors with a JSON header."""
 
 import glob
+import hashlib
 import json
 import os
 import secrets
@@ -13,7 +14,9 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-FORMAT_VERSION = 1
+from .migrations import migrated
+
+FORMAT_VERSION = 2
 
 
 @contextmanager
@@ -46,8 +49,9 @@ def write_file(
 ) -> None:
     text = json.dumps({"content": content, "format_version": FORMAT_VERSION, **header})
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    entries = {"discrepancy": text, "sha256": _checksum(text, contiguous)}
     with atomic_write(path) as file:
-        file.write(safetensors.numpy.save(contiguous, {"discrepancy": text}))
+        file.write(safetensors.numpy.save(contiguous, entries))
 
 
 def read_file(path: Path, content: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
@@ -55,7 +59,8 @@ def read_file(path: Path, content: str) -> tuple[dict[str, np.ndarray], dict[str
         raise FileNotFoundError(f"There is no {content} file at {path}.")
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            header = json.loads(file.metadata()["discrepancy"])
+            entries = file.metadata()
+            header = json.loads(entries["discrepancy"])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         found, newer = header["content"], header["format_version"] > FORMAT_VERSION
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
@@ -67,6 +72,18 @@ def read_file(path: Path, content: str) -> tuple[dict[str, np.ndarray], dict[str
             f"{path} has format version {header['format_version']}, but this release reads up to "
             f"{FORMAT_VERSION}. Upgrade discrepancy-core."
         )
+    has_checksum = "sha256" in entries or header["format_version"] > 1
+    if has_checksum and entries.get("sha256") != _checksum(entries["discrepancy"], arrays):
+        raise ValueError(f"{path} is damaged: it does not match its checksum. Use another copy.")
     if found != content:
         raise ValueError(f"{path} holds a {found}, not a {content}.")
-    return arrays, header
+    return arrays, migrated(header)
+
+
+def _checksum(header: str, arrays: Mapping[str, np.ndarray]) -> str:
+    """SHA-256 of the header, then of each array's name, type, shape and bytes, by name."""
+    digest = hashlib.sha256(header.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype.name} {array.shape}".encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()

@@ -1,6 +1,6 @@
 """Fitting a generator to a table, and drawing a table from it."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +42,7 @@ def fit_table(
 
 
 def sample_table(model: Path, n: int, key: int) -> pl.DataFrame:
-    fit = dc.load(model)
+    fit = replace(dc.load(model), open_with=None)
     if n * fit.scaling.centre.size > MOST_CELLS:
         raise ValueError(f"{n:,} rows pass the limit of a billion cells. Sample in several runs.")
     values = fit.sample(n, key=key).reshape(n, fit.scaling.centre.size)
