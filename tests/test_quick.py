@@ -10,7 +10,7 @@ from scipy import stats
 
 import discrepancy_core as dc
 from discrepancy_plugins.workbench import compare
-from discrepancy_plugins.workbench._writing import write_table
+from discrepancy_plugins.workbench.io.writing import write_table
 
 
 @pytest.fixture

@@ -151,15 +151,14 @@ def test_day_numbers_and_decomposed_accents_read_the_same():
     serials = (b.joined - pd.Timestamp("1899-12-30")).dt.days
     other = b.assign(joined=serials, colour=b.colour.replace("ros\u00e9", "rose\u0301"))
     assert compare(a, other) == compare(a, b)
-    with pytest.raises(ValueError, match="date values in a but number"):
-        compare(a, b.assign(joined=serials % 7))
+    assert [each.kind for each in compare(a, b.assign(joined=serials % 7)).findings] == ["type"]
 
 
 def test_columns_that_cannot_be_compared():
     a, b = table(0), table(1)
     assert compare(a, b.assign(extra=1), ignore=["USER_ID"]).set_aside == {"extra": "only in b"}
-    with pytest.raises(ValueError, match="number values in a but category"):
-        compare(a, b.assign(size="big"))
+    lists = [each.assign(tags=[[1, 2]] * 600) for each in (a, b)]
+    assert compare(*lists).set_aside["tags"] == "lists or other nested values"
     with pytest.raises(ValueError, match="share no column"):
         compare(a[["size"]], b[["weight"]])
     with pytest.raises(ValueError, match="no column named 'sise'"):

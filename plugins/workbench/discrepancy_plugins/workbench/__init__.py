@@ -1,6 +1,15 @@
-"""Compare tables and fit generators to them, from Python or the command line."""
+"""Compare tables and fit generators to them, from Python or the command line.
 
-from ._compare import compare
-from ._results import Bar, ColumnResult, Comparison, RelationshipResult, TypicalRow
+The public names are listed in `__init__.pyi`. Each is imported when it is first used, so that the
+command's help is instant, and comparing tables never waits for JAX.
+"""
 
-__all__ = ["Bar", "ColumnResult", "Comparison", "RelationshipResult", "TypicalRow", "compare"]
+import importlib
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+# A folder's first import binds its name here. Undo that, so that `compare` is the function.
+importlib.import_module(".compare", __name__)
+del globals()["compare"]

@@ -1,0 +1,45 @@
+"""`discrepancy fit`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ..report.terminal import lines
+from .arguments import (
+    Commands,
+    add_command,
+    add_method,
+    add_tables,
+    check_output,
+    chosen_method,
+    reading_options,
+)
+from .ending import Outcome, writing
+
+
+def add_to(commands: Commands) -> ArgumentParser:
+    """Declare the command."""
+    parser = add_command(
+        commands, "fit", "train a generator on a table", "data.csv --out model.safetensors"
+    )
+    add_tables(parser, "data")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="MODEL", help="the file to write"
+    )
+    parser.add_argument("--steps", type=int, help="default: the method's own")
+    add_method(parser, "wgan-gp")
+    return parser
+
+
+def run(given: Namespace) -> Outcome:
+    """Fit a model, and save it only once it is whole."""
+    from ..synthesis.fitting import fit_table
+
+    check_output("--out", given.out, given)
+    method = chosen_method(given, "fit")
+    model = fit_table(
+        given.data, method, steps=given.steps, key=given.seed, **reading_options(given)
+    )
+    with writing():
+        model.save(given.out)
+    saved = f"Saved the model to {given.out} after {model.fit.steps:,} steps."
+    return Outcome(lines([saved, *model.notes]))

@@ -1,0 +1,42 @@
+"""`discrepancy sample`."""
+
+import secrets
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ..io.formats import FORMATS
+from ..report.terminal import printable
+from .arguments import Commands, add_command, check_output
+from .ending import Outcome, writing
+
+_SEEDS = 10**9
+
+
+def add_to(commands: Commands) -> ArgumentParser:
+    """Declare the command."""
+    parser = add_command(
+        commands, "sample", "draw rows from a model", "model.safetensors -n 500 --out new.csv"
+    )
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a file that fit wrote")
+    parser.add_argument("-n", type=int, required=True, help="how many rows")
+    endings = ", ".join(FORMATS)
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="FILE", help=f"ending in {endings}"
+    )
+    parser.add_argument(
+        "--seed", type=int, help="the same seed repeats the rows; default: a new one"
+    )
+    parser.set_defaults(inputs=("model",))
+    return parser
+
+
+def run(given: Namespace) -> Outcome:
+    """Write new rows, and say which seed gives them again."""
+    from ..synthesis.model import load_table
+
+    check_output("--out", given.out, given)
+    seed = secrets.randbelow(_SEEDS) if given.seed is None else given.seed
+    model = load_table(given.model)
+    with writing():
+        model.write(given.n, given.out, key=seed)
+    return Outcome(printable(f"Wrote {given.n:,} rows to {given.out} with --seed {seed}."))

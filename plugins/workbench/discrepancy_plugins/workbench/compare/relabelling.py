@@ -1,0 +1,108 @@
+"""Relabellings of the pooled rows, and the max-T p-values that they give."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+import discrepancy_core as dc
+
+from .exact import log_choose
+
+Labels = Float[np.ndarray, "labellings units"]
+Evidence = Callable[[Labels], Float[np.ndarray, "labellings tests"]]
+
+_MOST_BINS = 512
+_FIRST_LABELLINGS = 4000
+_ROUNDING = 1e-3
+
+
+@dataclass(frozen=True)
+class Relabelling:
+    """Ways to deal the rows to A and B that leave "no difference" as it is.
+
+    Attributes:
+        units: What moves whole: rows, or groups.
+        bins: The same, in a few hundred random bins, so that a relabelling costs little.
+        labels: Ones for the bins that are called A. The first labelling is the observed one.
+        grouped: Whether the units are groups.
+        seed: That of any further labellings.
+    """
+
+    units: "dc.Units"
+    bins: "dc.Units"
+    labels: Labels
+    grouped: bool
+    seed: int
+
+    @classmethod
+    def of(
+        cls,
+        rows: tuple[int, int],
+        groups: Int[np.ndarray, " rows"] | None,
+        rng: np.random.Generator,
+    ) -> Self:
+        """For tables of these sizes. `groups` has the group of each pooled row."""
+        ids = [None, None] if groups is None else np.split(groups, rows[:1])
+        x, y = (dc.Sample(np.empty((n, 0)), groups=own) for n, own in zip(rows, ids, strict=True))
+        first_seed, further_seed = rng.integers(2**31, size=2).tolist()
+        units = dc.Units.of(x, y)
+        bins = units.binned(_MOST_BINS, first_seed)
+        blocks = list(bins.labellings(_FIRST_LABELLINGS - 1, first_seed))
+        return cls(
+            units, bins, np.concatenate(blocks, dtype="f4"), groups is not None, further_seed
+        )
+
+    @property
+    def least_p_value(self) -> float:
+        """That of the most extreme arrangement and its mirror image, among all there are."""
+        units = self.units
+        arrangements = log_choose(units.in_x + units.in_y, units.in_x) + units.pairs * np.log(2)
+        return min(2 * float(np.exp(-arrangements)), 1.0)
+
+    def counts(self, classes: Int[np.ndarray, " rows"]) -> Float[np.ndarray, "units classes"]:
+        """How many rows of each class each bin holds."""
+        width = int(classes.max()) + 1
+        cells = (self.bins.of_row + 1) * width + classes
+        found = np.bincount(cells, minlength=(len(self.bins) + 1) * width)
+        return found.reshape(-1, width)[1:].astype(np.float32)
+
+    def some_rows(self, most: int, rng: np.random.Generator) -> list[Int[np.ndarray, " rows"]]:
+        """Each bin's rows in random order, thinned without regard to its side to about `most`."""
+        of_row = self.bins.of_row
+        rows = rng.permutation(np.flatnonzero(of_row >= 0))
+        rows = rows[of_row[rows].astype(np.uint16).argsort(stable=True)]
+        by_bin = np.split(rows, np.bincount(of_row[rows]).cumsum()[:-1])
+        return [each[: int(most / len(rows) * len(each)) + 1] for each in by_bin]
+
+    def max_t(
+        self, evidence: Evidence, threshold: float, wanted: Bool[np.ndarray, " tests"] | bool = True
+    ) -> Float[np.ndarray, " tests"]:
+        """Westfall and Young's p-values, each adjusted for all the tests.
+
+        Args:
+            evidence: Each test's statistic under each labelling, on one scale.
+            threshold: The p-value that must be within reach. Labellings are added until it is,
+                or until it is clear that no wanted test gets there.
+            wanted: The tests that are worth that.
+        """
+        first = evidence(self.labels)
+        observed = first[0] - _ROUNDING
+        best = observed.max(initial=-np.inf, where=wanted)
+        largest = [first.max(axis=1)]
+        reached = (largest[0] >= best).sum()
+        needed = int(np.ceil(2 / threshold))
+        for labels in self._further(needed - len(first)):
+            if reached > threshold * needed:
+                break
+            largest.append(evidence(labels).max(axis=1))
+            reached += (largest[-1] >= best).sum()
+        null = np.sort(np.concatenate(largest))
+        return 1 - null.searchsorted(observed) / len(null)
+
+    def _further(self, count: int) -> Iterator[Labels]:
+        if count > 0:
+            for place, labels in enumerate(self.bins.labellings(count, self.seed)):
+                yield labels[0 if place else 1 :].astype(np.float32)

@@ -1,0 +1,15 @@
+"""Numbers as a summary gives them."""
+
+from typing import Any
+
+
+def percent(share: float) -> str:
+    """To three digits, and never as `1e-05%`."""
+    return f"{float(f'{100 * share:.3g}'):.10f}".rstrip("0").rstrip(".") + "%"
+
+
+def quoted(value: Any) -> str:
+    """A value within a sentence."""
+    if isinstance(value, float):
+        return f"{value:,.10g}"
+    return f"{value!r:.40}" if isinstance(value, str) else str(value)

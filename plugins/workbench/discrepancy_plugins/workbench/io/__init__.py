@@ -1,0 +1,1 @@
+"""Files and data frames in, files out. Nothing here decides what a column means."""

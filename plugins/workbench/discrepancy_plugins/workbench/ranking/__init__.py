@@ -1,0 +1,1 @@
+"""What columns tell about others. `information.measure` is the way in."""

@@ -1,0 +1,84 @@
+"""Fitting a generator to a table."""
+
+from typing import Any, Unpack
+
+import numpy as np
+
+import discrepancy_core as dc
+
+from ..io.options import Options, ReadingOptions
+from ..io.source import Source
+from ..schema.coded import Coded
+from ..schema.fields import UNUSED, fewest_sharing
+from ..schema.notes import listed, privacy_notes, reading_notes
+from ..schema.tables import read_tables
+from .marginal import Marginal
+from .model import TableModel
+from .origin import Origin
+from .scores import Scorer
+
+_RANDOM_STREAM = 7
+
+
+def fit_table(
+    table: Source,
+    method: Any = "wgan-gp",
+    *,
+    steps: int | None = None,
+    key: dc.Seed = 0,
+    **options: Unpack[ReadingOptions],
+) -> TableModel:
+    """Train a generator whose rows look like a table's.
+
+    Identifiers and free text are not learned, and no value that only a few rows hold is stored.
+    That is not differential privacy: the network may still learn something of a single row.
+
+    Args:
+        table: A path, a data frame, an Arrow table or an array, as for `compare`.
+        method: The name of a method that can fit, or a method.
+        steps: Updates of the generator; by default the method's own number.
+        key: A JAX key or an integer.
+        **options: `columns`, `ignore`, `keep` and the other reading options of `compare`.
+
+    Returns:
+        The model. Its `notes` say what was changed in reading, and what was not learned.
+
+    Raises:
+        KeyboardInterrupt: After Ctrl-C. A half-trained model is not returned.
+    """
+    [read] = read_tables({"table": table}, Options(**options))
+    rng = dc.host_rng(key, _RANDOM_STREAM)
+    columns, scores, unlearned, thinned = [], [], [], []
+    for column in read.columns.values():
+        field = column.field
+        if field.kind in UNUSED:
+            missing = 1 - column.filled.sum() / read.rows
+            columns.append(Scorer(field, Marginal([], [], missing=missing)))
+            unlearned.append(f"Did not learn {field.name}: {UNUSED[field.kind]}.")
+            continue
+        coded = Coded.of(column)
+        marginal, ranks = Marginal.of(coded)
+        columns.append(scorer := Scorer(field, marginal))
+        if not scorer.width:
+            unlearned.append(f"Did not learn {field.name}: too few rows share any of its values.")
+            continue
+        scores.append(scorer.encode(ranks[coded.codes], coded.codes == 0, rng))
+        if not (marginal.smooth or field.private or set(coded.levels) <= set(marginal.levels)):
+            thinned.append(field.name)
+    if not scores:
+        raise ValueError(
+            f"{read.name} has no column of numbers, dates or categories to learn from. To use a "
+            "column whatever it looks like, name it in --keep."
+        )
+
+    fit = dc.fit(np.hstack(scores), method, steps=steps, key=key)
+    if fit.status == "interrupted":
+        raise KeyboardInterrupt
+    notes = [*reading_notes(read), *unlearned]
+    notes += privacy_notes(column.field for column in columns if column.width)
+    if thinned:
+        notes.append(
+            f"Left out the values of {listed(thinned)} that are personal, or that fewer than "
+            f"{fewest_sharing(read.rows)} rows hold; --keep COLUMN keeps them."
+        )
+    return TableModel(fit, tuple(columns), Origin.of(table), tuple(notes))
