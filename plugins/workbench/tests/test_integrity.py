@@ -68,6 +68,12 @@ def test_one_price_in_a_hundred_is_wild(factor, rows):
     assert (b["price"].max() if factor > 1 else b["price"].min()) in finding.values
 
 
+def test_a_cap_in_both_tables_hides_no_wild_values():
+    a, b = (with_every(orders(n), 25, "price", 1000) for n in (0, 1))
+    finding, _ = only_finding(with_every(b, 151, "price", 100 * pl.col("price") + 1000), a)
+    assert (finding.kind, finding.share) == ("wild", 14 / ROWS)
+
+
 def test_a_finding_comes_before_a_larger_shift():
     b = with_every(orders(1), 100, "price", -999).with_columns(pl.col("balance") + 4000)
     assert [each.name for each in only_finding(b)[1].changed] == ["price", "balance"]
@@ -102,6 +108,9 @@ def test_a_date_for_no_end_is_a_placeholder_and_reaches_the_report(tmp_path):
         ("price", "type", lambda b: b.with_columns(price=pl.concat_list("price"))),
         ("channel", "type", lambda b: b.with_columns(channel=pl.col("age"))),
         ("born", "type", lambda b: b.with_columns(born=pl.col("age"))),
+        ("price", "type", lambda b: b.with_columns(pl.col("price").cast(int))),
+        ("age", "fractions", lambda b: with_every(b, 50, "age", pl.col("age") + 0.5)),
+        ("age", "placeholder", lambda b: with_every(b, 50, "age", pl.col("age").mean())),
         ("price", "placeholder", lambda b: b.with_columns(price=20.0)),
         ("order_id", "repeated", lambda b: pl.concat([b[:-50], b[:50]])),
         ("channel", "unseen", lambda b: with_every(b, 100, "channel", pl.lit("fax"))),

@@ -20,6 +20,7 @@ SECRETS = {
     "e-mail": [f"{name.replace(' ', '.')}@example.org" for name in NAMES],
     "name": NAMES,
     "name, turned round": [", ".join(name.upper().split()[::-1]) for name in NAMES],
+    "name in a remark": [f"Ask for {name} at the door on arrival" for name in NAMES],
     "given name": GIVEN * 6,
     "name that no list has": [f"{a} {b}" for a, b in zip(SYLLABLES, SYLLABLES[::-1], strict=True)],
     "address": [f"{n + 1} {each} Street" for n, each in enumerate(SYLLABLES)],

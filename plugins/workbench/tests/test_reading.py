@@ -41,6 +41,8 @@ FORMS = {
     "gzip": gzip.compress(CLEAN.encode()),
     "metadata": f"# source: shop, till, 3\n{CLEAN}".encode(),
     "note with commas": f"{CLEAN}\nSource: tills, banks, post, and others\n".encode(),
+    "units": CLEAN.replace("town\n", "town\n,€,\n").encode(),
+    "fenced": f"```csv\n{CLEAN}```\n".encode(),
     "two files joined": CLEAN.replace("2026-12", "when,price,town\n2026-12").encode(),
     "empty rows": CLEAN.replace("\n", "\n\n").encode(),
     "index": "".join(f"{n or ''},{line}" for n, line in enumerate(CLEAN.splitlines(True))).encode(),
@@ -160,6 +162,14 @@ def test_utf_8_with_few_signs_and_with_one_damaged_byte(read):
 )
 def test_other_encodings(read, town, encoding, options):
     assert read(f"town,n\n{town},1\n{town},2\n".encode(encoding), **options)["town"] == [town] * 2
+
+
+def test_control_characters_are_text(read):
+    assert read(b"a,b\n" + b"it\x1as,1.5\n" * 3)["a"] == ["it\x1as"] * 3
+
+
+def test_gaps_in_a_single_column(read):
+    assert read(b'x\n\n1.5\n""\n2.5\n') == {"x": [1.5, None, 2.5]}
 
 
 def test_a_table_without_a_header_keeps_its_first_row(read):

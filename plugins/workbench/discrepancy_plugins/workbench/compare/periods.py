@@ -104,13 +104,13 @@ def _covers_periods(column: Coded) -> bool:
     if column.field.kind == "category":
         return bool(labels.str.contains(_PERIOD_LABEL).all())
     numbers = labels.cast(pl.Float64, strict=False)
-    return any(
-        re.search(rf"\b({words})$", name)
-        and (numbers.is_between(*limits) & (numbers % 1 == 0)).all()
-        for words, limits in _CALENDAR.items()
-        # An age in years or a delay in days has such a name too, but many values in each table.
-        if "day" not in words or len(column.levels) == 2
-    )
+    words = next((each for each in _CALENDAR if re.search(rf"\b({each})$", name)), None)
+    if words is None or not (numbers.is_between(*_CALENDAR[words]) & (numbers % 1 == 0)).all():
+        return False
+    # Months and weeks may wrap round. A delay in days has such a name too, but many values.
+    if "year" in words and "day" not in words:
+        return column.ordered and _separation(column) == 1
+    return "day" not in words or len(column.levels) == 2
 
 
 def _separation(column: Coded) -> float:

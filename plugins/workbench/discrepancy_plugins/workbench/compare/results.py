@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 FindingKind = Literal[
-    "vanished", "emptied", "type", "text", "placeholder", "wild", "unseen", "repeated"
+    "vanished", "emptied", "type", "text", "placeholder", "wild", "fractions", "unseen", "repeated"
 ]
 
 

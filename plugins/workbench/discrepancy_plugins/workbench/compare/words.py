@@ -11,5 +11,5 @@ def percent(share: float) -> str:
 def quoted(value: Any) -> str:
     """A value within a sentence."""
     if isinstance(value, float):
-        return f"{value:,.10g}"
+        return f"{value:,.{15 if value.is_integer() else 6}g}"
     return f"{value!r:.40}" if isinstance(value, str) else str(value)

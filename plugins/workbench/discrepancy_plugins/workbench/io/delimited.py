@@ -84,8 +84,6 @@ class _Dialect:
 def read_delimited(content: bytes, name: str, options: Options) -> Cells:
     """The table in a text file whose cells are parted by commas, semicolons, tabs or bars."""
     text, notes = decode(content, name, options.encoding)
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
     first_lines = _lines(text[:_PREVIEW_CHARACTERS])
     if len(text) > _PREVIEW_CHARACTERS and len(first_lines) > 1:
         first_lines.pop()

@@ -10,7 +10,9 @@ from .header import Header
 from .shapes import shape_of, usual_shape
 
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
-_REMARK = re.compile(r"^[#*(©_†]|^(sources?|notes?|exported|generated)\b|\w: ", re.IGNORECASE)
+_REMARK = re.compile(
+    r"^[#*(©_†]|^[-=`]{3,}$|^(sources?|notes?|exported|generated)\b|\w: ", re.IGNORECASE
+)
 _MOST_FOOTNOTES = 50
 _ROWS_COMPARED = 200
 
@@ -36,7 +38,8 @@ def cells_of_grid(grid: pl.DataFrame, header: Header) -> Cells:
     """
     notes = list(header.notes)
     grid = grid.with_row_index("line")
-    filled = _without(grid, [""] * (grid.width - 1))
+    # In a single column, only a line with nothing at all on it is no row: `""` is an empty cell.
+    filled = grid.drop_nulls() if grid.width == 2 else _without(grid, [""] * (grid.width - 1))
     if len(filled) and (empty := filled["line"][-1] + 1 - len(filled)):
         notes.append(f"skipped {counted(empty, 'empty row')}")
     rows = _without(filled, [name.strip() for name in header.names])
@@ -84,6 +87,8 @@ def _count_footnotes(rows: pl.DataFrame) -> int:
 
 def _is_remark(row: list[str], above: list[list[str]], below_gap: bool) -> bool:
     filled = [place for place, cell in enumerate(row) if cell]
+    if not filled:
+        return False
     cell = row[filled[0]]
     column = [each[filled[0]] for each in above if each[filled[0]]]
     alone = len(filled) == 1 < len(row)

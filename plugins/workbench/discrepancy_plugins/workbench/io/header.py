@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .cells import counted, numbered_name
-from .shapes import NUMBER, shape_of, usual_shape
+from .shapes import MISSING_WORDS, NUMBER, shape_of, usual_shape
 
 PREVIEW_ROWS = 200
 Verdict = Literal["names", "data", "either"]
@@ -96,7 +96,8 @@ def _is_title(row: Row, following: Row, body: list[Row]) -> bool:
     set_apart = following.start > row.end or row.cells[0].startswith("#")
     labelled = row.cells[0].rstrip().endswith(":") or row.filled < following.filled
     if len(following.cells) == 1:
-        return set_apart and not (body and body[0].start > following.end)
+        double_spaced = bool(body) and body[0].start > following.end
+        return set_apart and not double_spaced and _judge(following, body) == "names"
     doubtful = set_apart or labelled or _is_one_sentence(row, following)
     units = any(cell.strip().startswith(("(", "[")) for cell in following.cells)
     return doubtful and not units and _words_above_values(following, body) > 0
@@ -114,9 +115,16 @@ def _is_sparse_header(row: Row, body: list[Row]) -> bool:
 
 
 def _holds_units(row: Row, body: list[Row]) -> bool:
-    """Whether a row below the names is a rule, or has words such as `kg` above the numbers."""
-    ruled = all(re.fullmatch(r"[-=:+ ]{3,}", cell) for cell in row.cells if cell)
-    return ruled or _words_above_values(row, body) > 1
+    """Whether a row below the names is a rule, or has units such as `kg` above the numbers."""
+    if all(re.fullmatch(r"[-=:+ ]{3,}", cell) for cell in row.cells if cell):
+        return True
+    only_units = len(row.cells) > 1 and all(
+        usual_shape(column) == "number" != shape_of(cell)
+        and cell.lower() not in (*MISSING_WORDS, *column)
+        for cell, column in _above(row, body)
+        if cell
+    )
+    return only_units or _words_above_values(row, body) > 1
 
 
 def _words_above_values(row: Row, body: list[Row]) -> int:
@@ -175,12 +183,15 @@ def _pattern(cell: str) -> str:
 
 
 def _counts_up(cells: list[str]) -> bool:
-    """Whether a row's numbers rise in equal steps, as positions, years and wavelengths do."""
+    """Whether a row's numbers are rising years, or rise in equal steps as wavelengths do."""
     filled = [cell.strip() for cell in cells if cell.strip()]
     if filled == [str(place) for place in range(len(filled))]:
         return True
     numbers = [float(each) for each in filled if re.fullmatch(r"\d+(\.\d+)?", each)]
+    years = [each for each in numbers if 1800 <= each <= 2100 and each % 1 == 0]
+    if len(years) > max(2, len(numbers) / 2) and years == sorted(set(years)):
+        return True
     steps = {round(after - before, 6) for before, after in itertools.pairwise(numbers)}
     labelled = not NUMBER.fullmatch(filled[0])
-    years = len(numbers) > 1 and all(1900 <= each <= 2100 for each in numbers)
-    return len(steps) == 1 and steps.pop() > 0 and (years or len(numbers) > 4 - labelled)
+    enough = numbers == years or len(numbers) > 4 - labelled
+    return len(steps) == 1 and steps.pop() > 0 and enough

@@ -10,23 +10,29 @@ _ENCODINGS = [
     *("cp1252", "cp1251", "cp932", "gb18030", "cp949"),
 ]
 _EVIDENCE_BYTES = 200_000
+_MOST_UNREADABLE = 0.02
 
 
 def decode(content: bytes, name: str, encoding: str | None) -> tuple[str, list[str]]:
-    """The text, and notes on how it was read. `encoding` is the user's word, if given."""
+    """The text with one kind of line end, and notes on how it was read.
+
+    `encoding` is the user's word, if given.
+    """
     notes = []
     if encoding is None:
-        evidence = _evidence(content)
-        found = chardet.detect(evidence, max_bytes=MOST_BYTES, include_encodings=_ENCODINGS)
-        encoding = found["encoding"]
-        if encoding and not encoding.lower().startswith(("utf", "ascii")):
+        found = chardet.detect(
+            _evidence(content), max_bytes=MOST_BYTES, include_encodings=_ENCODINGS
+        )
+        encoding = found["encoding"] or "utf-8"
+        if not encoding.lower().startswith(("utf", "ascii")):
             notes.append(f"read as {encoding}; --encoding names another")
-    text = content.decode(encoding, errors="replace") if encoding else "\0"
-    if "\0" in text:
+    text = content.decode(encoding, errors="replace").removeprefix("\ufeff")
+    damaged = text.count("\ufffd")
+    if "\0" in text and damaged + text.count("\0") > _MOST_UNREADABLE * len(text):
         raise ValueError(f"{name} is not a text file. Save the table as CSV in UTF-8.")
-    if damaged := text.count("\ufffd"):
+    if damaged:
         notes.append(f"read damaged characters as \ufffd, {damaged:,} in all")
-    return text.removeprefix("\ufeff"), notes
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text, notes
 
 
 def _evidence(content: bytes) -> bytes:

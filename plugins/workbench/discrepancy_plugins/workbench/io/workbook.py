@@ -17,7 +17,7 @@ from .options import Options
 
 _MOST_UNPACKED_BYTES = 1 << 30
 # A sheet is loaded as one rectangle, at about 40 bytes for each cell, filled or not.
-_MOST_SPARSE_CELLS = 5_000_000
+_MOST_SPARSE_CELLS = 1_000_000
 _LEAST_FILLED_SHARE = 0.02
 _FILLED_CELL = r"<(?:\w+:)?c(?: [^>]*[^/>])?><(?:\w+:)?(?:v|is|f)[ >]"
 

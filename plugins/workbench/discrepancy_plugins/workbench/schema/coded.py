@@ -10,7 +10,8 @@ from jaxtyping import Bool, Float, Int, Shaped
 
 from .dates import as_moment
 from .fields import DAY, HOUR, ORDERED, Column, Field, category_keys, fewest_sharing
-from .personal import has_personal_form, passes_luhn
+from .identifiers import is_about_things
+from .personal import has_personal_form, mentions_person, passes_luhn
 
 HIDDEN = "(hidden)"
 # Past this many categories, one that few rows hold may be a stray name or remark.
@@ -81,6 +82,9 @@ class Coded:
         found = has_personal_form(labels).to_numpy().copy()
         if self.field.kind == "category":
             found |= np.array([passes_luhn(each) for each in self.levels], bool)
+        # A town or a school may be named after a person.
+        if not is_about_things(self.name):
+            found |= mentions_person(labels).to_numpy()
         return found
 
     def shown(self, code: int) -> Any:

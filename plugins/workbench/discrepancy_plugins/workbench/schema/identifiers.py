@@ -12,7 +12,14 @@ import numpy as np
 import polars as pl
 from jaxtyping import Float
 
-from .personal import has_personal_form, is_full_name, is_phrase, is_single_name, passes_luhn
+from .personal import (
+    has_personal_form,
+    is_full_name,
+    is_phrase,
+    is_single_name,
+    mentions_person,
+    passes_luhn,
+)
 
 Sensitivity = Literal["public", "private", "identifier", "text"]
 
@@ -84,6 +91,11 @@ def sensitivity_of_numbers(name: str, sides: Sequence[pl.Series]) -> Sensitivity
     return "public" if set(verdicts) == {"public"} else "private"
 
 
+def is_about_things(name: str) -> bool:
+    """Whether a column's name says that it holds products, places or other kinds of thing."""
+    return bool(_THING.search(_words(name)))
+
+
 def _words(name: str) -> str:
     parted = re.sub(r"([a-z])([A-Z])", r"\1 \2", name)
     return " ".join(re.findall(r"[^\W_]+|#", parted)).lower()
@@ -96,7 +108,7 @@ def _share(flags: pl.Series) -> float:
 def _by_form(name: str, distinct: pl.Series, *, declared: bool) -> Sensitivity:
     count = len(distinct)
     values = distinct.gather_every(count // _VALUES_SAMPLED + 1)
-    about_things = bool(_THING.search(name))
+    about_things = is_about_things(name)
     if _share(has_personal_form(values)) >= (0.2 if count > _SEVERAL and not about_things else 0.5):
         return "identifier"
     if _share(values.str.contains(r"^\+?\d+$")) >= 0.9:
@@ -109,14 +121,15 @@ def _by_form(name: str, distinct: pl.Series, *, declared: bool) -> Sensitivity:
         return "text"
     if _CONTACT.search(name) and count > _FEW:
         return "identifier" if count > _SEVERAL else "private"
-    full_names = _share(is_full_name(values))
+    full_names = _share(is_full_name(values) | mentions_person(values))
     if full_names >= (0.7 if about_things else 0.5):
         return "identifier" if count > _SEVERAL and not about_things else "private"
     if count >= _FEW and _share(is_single_name(values)) >= (0.85 if about_things else 0.6):
         return "private"
     if about_things:
         return "public"
-    if _PERSON.search(name) and count > 2 * _FEW:
+    has_names = name.endswith("name") and count > 1
+    if (_PERSON.search(name) or _CONTACT.search(name)) and (has_names or count > 2 * _FEW):
         return "identifier" if count > _MANY and name != "name" else "private"
     capitalised = is_phrase(values) & values.str.contains(r"^\p{Lu}.*[ ,]\p{Lu}")
     house_numbers = values.str.contains(r"^\d+\w? \p{L}+ \p{L}|^\p{L}{4,}( \p{L}+)+ \d+\w?(,|$)")
@@ -133,7 +146,7 @@ def _are_personal_numbers(name: str, digits: pl.Series, count: int) -> bool:
     if _CONTACT.search(name) and _share(lengths >= 7) >= 0.9:
         return True
     cards = pl.Series([passes_luhn(each) for each in digits.head(100)])
-    if count > 1 and _share(cards) >= 0.9:
+    if _share(cards) >= 0.9:
         return True
     phones = _share(lengths.is_between(_SHORTEST_PHONE, 12)) >= 0.9
     return count > (_FEW if phones else _SEVERAL) and _share(lengths >= _SHORTEST_PHONE) >= 0.9

@@ -1,5 +1,6 @@
 """Text that points to a person, known by its form and not by its column's name."""
 
+import re
 from functools import cache
 from importlib import resources
 
@@ -59,6 +60,15 @@ def is_full_name(values: pl.Series) -> pl.Series:
     return is_phrase(values) & (has_given | (has_family & has_initial))
 
 
+def mentions_person(values: pl.Series) -> pl.Series:
+    """Whether each value holds a known given name and then a known surname, both capitalised."""
+    given, family = _known_names()
+    pairs = values.str.extract_all(r"\p{Lu}\p{Ll}+ \p{Lu}\p{Ll}+")
+    words = pl.element().str.to_lowercase().str.split(" ")
+    is_name = words.list.first().is_in(given.implode()) & words.list.last().is_in(family.implode())
+    return pairs.list.eval(is_name).list.any()
+
+
 def is_single_name(values: pl.Series) -> pl.Series:
     """Whether each value is one known given name or surname, or a Chinese or Korean name."""
     known = pl.concat(_known_names()).implode()
@@ -67,8 +77,8 @@ def is_single_name(values: pl.Series) -> pl.Series:
 
 
 def passes_luhn(digits: str) -> bool:
-    """Whether a number has the length and the check digit of a payment card's."""
-    if not (digits.isascii() and digits.isdigit() and 12 <= len(digits) <= 19):
+    """Whether a number has the first digit, length and check digit of a payment card's."""
+    if not re.fullmatch("[2-6][0-9]{12,18}", digits):
         return False
     backwards = list(map(int, reversed(digits)))
     doubled = [sum(divmod(2 * digit, 10)) for digit in backwards[1::2]]

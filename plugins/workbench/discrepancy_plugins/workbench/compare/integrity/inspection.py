@@ -14,7 +14,7 @@ from ..relabelling import Relabelling
 from ..results import Finding, FindingKind
 from .checks import Check, Sign, shares_of_level
 from .spikes import placeholders
-from .structure import emptied, repeated, strays, vanished
+from .structure import emptied, fractions, repeated, strays, vanished
 from .unseen import unseen_categories
 from .wild import outside_period, wild_values
 
@@ -42,6 +42,7 @@ def inspect(tables: Matched, relabelling: Relabelling, level: float) -> Integrit
             return
         yield from emptied(a, b, relabelling, compared=name in compared)
         yield from strays(a, b, relabelling)
+        yield from fractions(a, b, relabelling)
         if a.field.kind == "identifier" and not relabelling.grouped:
             yield from repeated(a, b)
         if name in compared:

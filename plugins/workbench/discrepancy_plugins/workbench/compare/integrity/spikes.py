@@ -1,9 +1,10 @@
 """One value that suddenly fills many of B's rows, such as -999, or a mean put in for gaps."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from jaxtyping import Bool
+from jaxtyping import Bool, Int
 
 from ...schema.coded import HIDDEN, Coded
 from ..exact import all_in_b, excess_in_b
@@ -17,18 +18,28 @@ _FEWEST_ROWS = 3
 # A placeholder is this many times as common in B as in A, or as any value beside it.
 _RATIO, _LOCAL_RATIO = 10, 3
 _MANY_VALUES = 20
+# In mean absolute deviations.
+_NEAR_MEAN, _AT_MEAN = 0.1, 0.03
 
 
 def placeholders(column: Coded, relabelling: Relabelling) -> Iterator[Check]:
     """Check an ordered column's customary placeholders, its ends and its commonest values."""
     totals = column.totals
     customary = are_placeholders(column)
-    commonest = np.argpartition(-totals, min(_COMMONEST, len(totals) - 1))[:_COMMONEST]
+    near_mean = _near_mean(column)
+    commonest = [*_commonest(totals), *(near_mean.start + _commonest(totals[near_mean]))]
     ends = 0, len(totals) - 1
-    for place in sorted({*np.flatnonzero(customary).tolist(), *commonest.tolist(), *ends}):
+    for place in sorted({*np.flatnonzero(customary).tolist(), *map(int, commonest), *ends}):
         if totals[place] < _FEWEST_ROWS:
             continue
-        sign = _sign(column, place, relabelling) if _stands_in(column, place, customary) else None
+        sign = None
+        imputed = near_mean.start <= place < near_mean.stop and _is_imputed(column, place)
+        if imputed or _stands_in(column, place, customary):
+            # A customary placeholder points to nobody, even in a private column.
+            value = (
+                column.spell(column.levels[place]) if customary[place] else column.shown(place + 1)
+            )
+            sign = _sign(column, place, value, relabelling)
         claim = 0.0
         if customary[place] and place in ends:
             claim = (
@@ -37,6 +48,28 @@ def placeholders(column: Coded, relabelling: Relabelling) -> Iterator[Check]:
         yield Check(
             sign, float(all_in_b(int(totals[place]), (column.sizes[0], column.sizes[1]))), claim
         )
+
+
+def _commonest(totals: Int[np.ndarray, " levels"]) -> Int[np.ndarray, " few"]:
+    repeated = np.flatnonzero(totals >= _FEWEST_ROWS)
+    return repeated[np.argsort(-totals[repeated], stable=True)[:_COMMONEST]]
+
+
+def _near_mean(column: Coded) -> slice:
+    """The levels that could be either table's mean, by the pooled rows alone."""
+    shares = column.totals / column.totals.sum()
+    mean = shares @ column.levels
+    reach = _NEAR_MEAN * (shares @ np.abs(column.levels - mean))
+    return slice(*column.levels.searchsorted([mean - reach, mean + reach]).tolist())
+
+
+def _is_imputed(column: Coded, place: int) -> bool:
+    """Whether a level is new, and is what B's other values average."""
+    counts_a, counts_b = column.counts[:, 1:]
+    shares = counts_b / counts_b.sum()
+    mean = shares @ column.levels
+    is_mean = abs(column.levels[place] - mean) < _AT_MEAN * (shares @ np.abs(column.levels - mean))
+    return bool(is_mean) and shares[place] > _RATIO * counts_a[place] / counts_a.sum()
 
 
 def _stands_in(column: Coded, place: int, customary: Bool[np.ndarray, " levels"]) -> bool:
@@ -67,10 +100,9 @@ def _stands_in(column: Coded, place: int, customary: Bool[np.ndarray, " levels"]
     return bool(customary[place]) or share_b > _LOCAL_RATIO * counts_a.max() / counts_a.sum()
 
 
-def _sign(column: Coded, place: int, relabelling: Relabelling) -> Sign:
+def _sign(column: Coded, place: int, value: Any, relabelling: Relabelling) -> Sign:
     marked = column.codes == place + 1
     in_a, in_b = np.split(marked, column.sizes[:1])
-    value = column.shown(place + 1)
     values = () if value == HIDDEN else (value,)
     name = "one value" if value == HIDDEN else value if isinstance(value, str) else quoted(value)
     against = f"{percent(in_a.mean())} of A's" if in_a.any() else "none of A's"

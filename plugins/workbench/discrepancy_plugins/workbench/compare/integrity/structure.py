@@ -17,6 +17,7 @@ from .checks import BLATANT, Check, Sign
 #: A share in B is material at this many times A's.
 MATERIAL_RATIO = 3
 _MOST_SHOWN = 3
+_MOST_FRACTIONS = 0.1
 # What programs write where a number failed. These are shown however few rows hold them.
 _HARMLESS = r"(?i)^([-+]?inf(inity)?|unknown|missing|error|undefined|invalid|tbd|#[\w/]+[!?]?)$"
 _PLURALS = {"number": "numbers", "date": "dates", "time": "times", "boolean": "true or false"}
@@ -73,6 +74,25 @@ def strays(a: Column, b: Column, relabelling: Relabelling) -> Iterator[Check]:
             )
             sign = Sign("text", p_value, stray_b, shown, summary)
     yield Check(sign, float(all_in_b(int(marked.sum()), (len(stray_a), len(stray_b)))), BLATANT)
+
+
+def fractions(a: Column, b: Column, relabelling: Relabelling) -> Iterator[Check]:
+    """Numbers that were cast to integers; or a few fractions in a column of whole numbers."""
+    whole_a, whole_b = a.field.spelling.integer, b.field.spelling.integer
+    if a.field.kind != "number" or (whole_a and whole_b):
+        return
+    sign = None
+    if whole_a != whole_b and a.values.count() and b.values.n_unique() > 2:
+        in_a, in_b = ((side.values % 1 != 0).fill_null(False).to_numpy() for side in (a, b))
+        marked = np.append(in_a, in_b)
+        if whole_b and 2 * in_a.sum() > a.values.count():
+            summary = "holds fractions in A, but only whole numbers in B"
+            sign = Sign("type", excess_in_b(~marked, relabelling.units), ~in_b, (), summary)
+        # If most values became fractions, they were shifted or scaled, which has a size.
+        elif whole_a and in_b.mean() < _MOST_FRACTIONS:
+            summary = f"{percent(in_b.mean())} of B's rows hold fractions, and none of A's do"
+            sign = Sign("fractions", excess_in_b(marked, relabelling.units), in_b, (), summary)
+    yield Check(sign)
 
 
 def repeated(a: Column, b: Column) -> Iterator[Check]:

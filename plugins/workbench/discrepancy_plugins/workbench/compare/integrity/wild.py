@@ -28,6 +28,7 @@ _REACH_BEYOND_A, _REACH_PAST_ZERO = 2, 1.4
 # 2k-th. A lognormal tail gives about 1.6, and it takes one as heavy as Cauchy's to give 4.
 _CLUSTER_DISTANCE = 4
 _BLATANT_GAP = 4
+_SMALLEST_INVERTED = 1e-150
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,8 @@ class _Tail:
             self.pooled.cumulative.searchsorted(rows).clip(max=len(self.values) - 1)
         ).tolist()
 
-    def cluster(self) -> tuple[int, float] | None:
-        """The innermost level of a cluster that stands apart, and its gap as a ratio."""
+    def clusters(self) -> list[tuple[int, float]]:
+        """For up to two clusters that stand apart, the innermost level and the gap as a ratio."""
         cumulative = self.pooled.cumulative
         rows = cumulative[: cumulative.searchsorted(_LARGEST_SHARE * self.pooled.rows)]
         distances = (
@@ -75,11 +76,16 @@ class _Tail:
         if len(cuts) == 0:
             # A few values of the other sign than all the rest stand apart too.
             other_sign = np.count_nonzero(self.values[: len(rows) + 1] > 0)
-            return (other_sign - 1, 1.0) if 0 < other_sign <= len(rows) else None
+            return [(other_sign - 1, 1.0)] if 0 < other_sign <= len(rows) else []
         gaps = distances[cuts] / distances[cuts + 1]
         # Of several wide gaps, the innermost leaves the fewest wild values among the rest.
         best = np.flatnonzero(gaps >= min(gaps.max(), _BLATANT_GAP))[-1]
-        return int(cuts[best]), float(gaps[best])
+        chosen = [best]
+        # A cap that both tables share is a cluster too, and would hide what lies beyond it.
+        capped = np.flatnonzero(rows[cuts[:best]] < rows[cuts[best]] / 2)
+        if len(capped) and rows[cuts[best]] > 2 * _FEWEST_ROWS:
+            chosen.append(capped[-1])
+        return [(int(cuts[each]), float(gaps[each])) for each in chosen]
 
     def is_wild(self, cut: int) -> bool:
         """Whether B's rows out to `cut` lie further out than a shift or a stretch of A's would."""
@@ -105,10 +111,9 @@ class _Tail:
 
 
 def wild_values(column: Coded, relabelling: Relabelling) -> Iterator[Check]:
-    """For each end of an ordered column, check its tail at several sizes, and any cluster."""
+    """For each end of an ordered column, check its tail at several sizes, and its clusters."""
     for tail, trusted in _tails(column):
-        if cluster := tail.cluster():
-            cut, gap = cluster
+        for cut, gap in tail.clusters():
             wild = trusted and tail.is_wild(cut)
             sign = _sign(column, tail.places[: cut + 1], relabelling) if wild else None
             least = all_in_b(int(tail.pooled.cumulative[cut]), (column.sizes[0], column.sizes[1]))
@@ -147,11 +152,14 @@ def _tails(column: Coded) -> Iterator[tuple[_Tail, bool]]:
     places, levels, counts = np.arange(len(column.levels)), column.levels, column.counts[:, 1:]
     yield _Tail(places[::-1], levels[::-1], counts[:, ::-1]), True
     yield _Tail(places, -levels, counts), True
-    if column.field.kind == "number" and levels[0] > 1e-150:
+    positive = slice(int(levels.searchsorted(_SMALLEST_INVERTED)), None)
+    if column.field.kind == "number" and levels[0] >= 0 and counts[:, positive].any(axis=1).all():
         # A price a hundred times too small is far out only as a ratio. So is one that a shift
-        # has taken close to zero.
-        a, b = Quantiles.of_sides(column)
-        yield _Tail(places, 1 / levels, counts), a.at(0.005) > 3 * (a.median - b.median)
+        # has taken close to zero, but a shift moves every quantile.
+        a, b = (Quantiles(levels[positive], side[positive].cumsum()) for side in counts)
+        fall = min(a.at(share) - b.at(share) for share in (0.1, 0.25, 0.5))
+        tail = _Tail(places[positive], 1 / levels[positive], counts[:, positive])
+        yield tail, a.at(0.005) > _REACH * fall
 
 
 def _rows(column: Coded, places: Int[np.ndarray, " levels"]) -> Bool[np.ndarray, " rows"]:
