@@ -33,6 +33,8 @@ SECRETS = {
     "tax number": [f"{n % 900 + 100}-{n % 97:02}-{n % 9973:04}" for n in DIGITS],
     "bank account": [f"DE89370{n:015}" for n in DIGITS],
     "network address": [f"198.51.100.{n + 100}" for n in range(PEOPLE)],
+    "user name": [name.lower().replace(" ", "") + str(n % 7) for n, name in enumerate(NAMES)],
+    "number plate": [f"{each[:4].upper()} {n:03}" for n, each in enumerate(SYLLABLES)],
     "customer key": [f"CU-{n % 10**6:06}" for n in DIGITS],
     "customer number": [10**6 + n % (9 * 10**6) for n in DIGITS],
 }
@@ -124,7 +126,7 @@ def test_ordinary_categories_are_not_taken_for_people(rng):
         "b": ["United States", "South Korea", "France", "New Zealand", "Jordan", "Peru"],
         "c": ["April", "May", "June", "July", "August"],
         "d": [f"sku-{n:04}" for n in range(100)],
-        "e": ["1000-1999", "2000-2999", "3000-3999"],
+        "e": ["10000-12500", "12500-15000", "15000-20000"],
     }
     table = pl.DataFrame({name: rng.choice(values, ROWS) for name, values in kinds.items()})
     result = compare(table, table)

@@ -12,7 +12,8 @@ import polars as pl
 
 from ..schema.coded import Coded
 from ..schema.fields import DAY, HOUR, YEAR, Column, Field, Kind
-from ..schema.identifiers import TIME_NAME, counts_from_1970
+from ..schema.sensitivity.hints import Hints
+from ..schema.sensitivity.of_numbers import are_timestamps
 from .placeholders import are_placeholders
 from .quantiles import Quantiles
 from .results import Period
@@ -24,12 +25,14 @@ _LEAST_SEPARATION = 0.97
 _LONGEST_BREAK = 10 * YEAR
 # A table of a few days has too many of its rows in a day that it covers only in part.
 _SHORTEST_FOR_TIME_OF_DAY = 7 * DAY
+_MOST_LABELS = 366
+_DAY, _YEAR = "day|day of (month|year)", "year|yr|jahr"
 _CALENDAR = {
-    r"year|yr|jahr": (1900, 2100),
-    r"quarter|qtr": (1, 4),
-    r"month|monat": (1, 12),
-    r"week": (0, 53),
-    r"day|day of (month|year)": (1, 366),
+    _DAY: (1, 366),
+    "week": (0, 53),
+    "month|monat": (1, 12),
+    "quarter|qtr": (1, 4),
+    _YEAR: (1900, 2100),
 }
 _PERIOD_LABEL = (
     r"(?i)^((fy ?)?(\d{4}|\d\d)[-/ ]?)?(q[1-4]|h[12]|w\d\d?|fy ?\d{2,4}|\d{4}[-/]\d\d|"
@@ -83,34 +86,31 @@ def find_periods(columns: list[tuple[Coded, Column, Column]]) -> Periods:
 
 
 def _covers_periods(column: Coded) -> bool:
-    name = " ".join(re.findall(r"[a-z]+", column.name.lower()))
+    hints = Hints.of(column.name)
     if column.field.kind == "date":
-        a, b = Quantiles.of_sides(column)
-        earlier, later = sorted((a, b), key=lambda each: each.median)
-        longest = max(_LONGEST_BREAK, a.width(0.01) / 4)
-        return (
-            _separation(column) >= _LEAST_SEPARATION
-            and later.at(0.05) - earlier.at(0.95) <= longest
-        )
-    if (
-        column.field.kind == "number"
-        and TIME_NAME.search(column.name)
-        and counts_from_1970(column.levels)
-    ):
+        earlier, later = sorted(Quantiles.of_sides(column), key=lambda each: each.median)
+        near = later.at(0.05) - earlier.at(0.95) <= max(_LONGEST_BREAK, earlier.width(0.01) / 4)
+        return near and _separation(column) >= _LEAST_SEPARATION
+    if column.field.kind == "number" and hints.time and are_timestamps(column.levels):
         return _separation(column) >= _LEAST_SEPARATION
-    if column.counts[:, 1:].all(axis=0).any() or len(column.levels) > 366 or column.field.private:
+    shares_a_value = column.counts[:, 1:].all(axis=0).any()
+    if shares_a_value or len(column.levels) > _MOST_LABELS or column.field.private:
         return False
     labels = pl.Series(column.levels.tolist())
     if column.field.kind == "category":
         return bool(labels.str.contains(_PERIOD_LABEL).all())
-    numbers = labels.cast(pl.Float64, strict=False)
-    words = next((each for each in _CALENDAR if re.search(rf"\b({each})$", name)), None)
-    if words is None or not (numbers.is_between(*_CALENDAR[words]) & (numbers % 1 == 0)).all():
+    return _counts_the_calendar(column, labels.cast(pl.Float64, strict=False), hints.words)
+
+
+def _counts_the_calendar(column: Coded, numbers: pl.Series, name: str) -> bool:
+    """Whether numbers, of which the tables share none, are years, months or the like."""
+    unit = next((each for each in _CALENDAR if re.search(rf"\b({each})$", name)), None)
+    if unit is None or not (numbers.is_between(*_CALENDAR[unit]) & (numbers % 1 == 0)).all():
         return False
-    # Months and weeks may wrap round. A delay in days has such a name too, but many values.
-    if "year" in words and "day" not in words:
-        return column.ordered and _separation(column) == 1
-    return "day" not in words or len(column.levels) == 2
+    if unit == _YEAR:
+        return column.ordered and _separation(column) >= _LEAST_SEPARATION
+    # Months and weeks may wrap round. Days say the period only if each table has one.
+    return unit != _DAY or len(column.levels) == 2
 
 
 def _separation(column: Coded) -> float:

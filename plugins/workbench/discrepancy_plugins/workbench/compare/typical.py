@@ -33,7 +33,9 @@ def typical_rows(
         rows = joint.rows[own]
         best = rows[np.lexsort((rows, -sign * witness[own].round(4)))[:_ROWS_SHOWN]].tolist()
         return tuple(
-            TypicalRow(row - rows_before + 1, {it.name: it.shown(it.codes[row]) for it in shown})
+            TypicalRow(
+                row - rows_before + 1, {it.name: it.shown(int(it.codes[row])) for it in shown}
+            )
             for row in best
         )
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -52,9 +53,8 @@ def judge(tables: Matched, level: float, key: "dc.Seed") -> Verdict:
     margins = compare_margins(tested, relabelling, level * left * _COLUMNS, rng)
     p_values = np.minimum(margins.p_values / (left * _COLUMNS), 1).tolist()
     with ThreadPoolExecutor(THREADS) as pool:
-        results = list(
-            pool.map(lambda *each: _result(*each, integrity.findings, level), tested, p_values)
-        )
+        result_of = partial(_result, findings=integrity.findings, level=level)
+        results = list(pool.map(result_of, tested, p_values))
     broken = {finding.column for finding in integrity.findings}
 
     def rank(place: int) -> tuple[bool, float, float]:

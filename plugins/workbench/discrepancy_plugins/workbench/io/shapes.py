@@ -30,7 +30,7 @@ def shape_of(cell: str) -> Shape | None:
 
 def usual_shape(cells: Iterable[str]) -> Shape | None:
     """The shape of nearly all the filled cells of a column, if they share one."""
-    shapes: Counter[Shape] = Counter(filter(None, map(shape_of, cells)))
+    shapes: Counter[Shape] = Counter(shape for cell in cells if (shape := shape_of(cell)))
     for shape, count in shapes.most_common(1):
         if count >= _AGREEMENT * shapes.total():
             return shape

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+import zlib
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import PurePosixPath
@@ -43,7 +44,13 @@ def read_workbook(content: bytes, name: str, options: Options) -> Cells:
             loaded = book.get_sheet_by_name(sheet, load_merged_cells=False)
             check_size(name, loaded.height, loaded.width)
             rows = [list(map(_as_text, row)) for row in loaded.iter_rows(preserve_errors=True)]
-    except (CalamineError, zipfile.BadZipFile, KeyError, ElementTree.ParseError) as error:
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        KeyError,
+        ElementTree.ParseError,
+    ) as error:
         raise ValueError(
             f"{name} is not a readable workbook. Save it again as xlsx, unlocked."
         ) from error

@@ -10,8 +10,8 @@ from jaxtyping import Bool, Float, Int, Shaped
 
 from .dates import as_moment
 from .fields import DAY, HOUR, ORDERED, Column, Field, category_keys, fewest_sharing
-from .identifiers import is_about_things
-from .personal import has_personal_form, mentions_person, passes_luhn
+from .sensitivity.hints import Hints
+from .sensitivity.personal import has_personal_form, mentions_person, passes_luhn
 
 HIDDEN = "(hidden)"
 # Past this many categories, one that few rows hold may be a stray name or remark.
@@ -83,7 +83,7 @@ class Coded:
         if self.field.kind == "category":
             found |= np.array([passes_luhn(each) for each in self.levels], bool)
         # A town or a school may be named after a person.
-        if not is_about_things(self.name):
+        if not Hints.of(self.name).thing:
             found |= mentions_person(labels).to_numpy()
         return found
 

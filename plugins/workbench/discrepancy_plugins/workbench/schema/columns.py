@@ -10,8 +10,10 @@ from ..io.options import Options
 from .conventions import Context, conventions_shown, settle
 from .drafts import Draft
 from .fields import LABELLED, Column, Field, Kind, Reading, where
-from .identifiers import Sensitivity, sensitivity_of_labels, sensitivity_of_numbers
 from .labels import read_labels
+from .sensitivity import Sensitivity
+from .sensitivity.of_labels import sensitivity_of_labels
+from .sensitivity.of_numbers import sensitivity_of_numbers
 
 _MOST_MARKERS_NAMED = 3
 
@@ -30,23 +32,18 @@ def fit_column(
     """Each table's column. `drafts` have agreed on their kind, and `contexts` are their tables."""
     name, kind = drafts[0].name, drafts[0].kind
     readings = _readings(drafts, contexts)
-    sensitivity = "public" if options.chose(name) else _sensitivity(drafts, readings, options)
-    if sensitivity in ("identifier", "text"):
-        final_kind: Kind = sensitivity
-    else:
-        final_kind = kind
+    sensitivity = _sensitivity(drafts, readings, options)
+    # To list an identifier in `columns` is to keep it. For other columns that only selects.
+    kept = options.keeps(name) or (options.chose(name) and sensitivity != "public")
+    sensitivity = "public" if kept else sensitivity
+    final_kind: Kind = sensitivity if sensitivity in ("identifier", "text") else kind
     fitted = []
     for draft, reading in zip(drafts, readings, strict=True):
         strays, markers = _unread_cells(draft, reading)
+        # An identifier of digits is made up as whole numbers.
         whole = draft.is_whole if kind == "number" else kind == "code" != final_kind
-        field = Field(
-            draft.name,
-            final_kind,
-            replace(reading.spelling, integer=reading.spelling.integer or whole),
-            markers,
-            private=sensitivity != "public",
-            kept=options.keeps(name) or _is_chosen_identifier(drafts, readings, options),
-        )
+        spelling = replace(reading.spelling, integer=reading.spelling.integer or whole)
+        field = Field(draft.name, final_kind, spelling, markers, sensitivity != "public", kept)
         column = Column(field, reading.values, strays, reading.offsets)
         fitted.append(Fitted(column, _notes(column, reading)))
     return fitted
@@ -70,13 +67,6 @@ def _sensitivity(drafts: Sequence[Draft], readings: list[Reading], options: Opti
     if sides and kind == "number" and all(draft.is_whole for draft in drafts):
         return sensitivity_of_numbers(name, sides)
     return "public"
-
-
-def _is_chosen_identifier(
-    drafts: Sequence[Draft], readings: list[Reading], options: Options
-) -> bool:
-    """To list an identifier in `columns` is to keep it. For other columns that only selects."""
-    return options.chose(drafts[0].name) and _sensitivity(drafts, readings, options) != "public"
 
 
 def _unread_cells(draft: Draft, reading: Reading) -> tuple[pl.Series | None, tuple[str, ...]]:

@@ -104,7 +104,7 @@ class Draft:
         """The values under the first convention that fits, for a rough look."""
         return next(iter(self.readings.values())).values
 
-    @property
+    @cached_property
     def is_whole(self) -> bool:
         """Whether all the values are whole numbers."""
         return bool((self.values.head(100) % 1 == 0).all() and (self.values % 1 == 0).all())
@@ -216,7 +216,7 @@ def _prevails(read: pl.Series, distinct: pl.Series, counts: pl.Series) -> bool:
         return True
     values = int(read.sum())
     strays = distinct.filter(~read)
-    stray_share = counts.filter(~read).sum() / counts.sum()
+    stray_share = int(counts.filter(~read).sum()) / int(counts.sum())
     if stray_share < 0.02:
         return True
     # Such as 0, 1, 2, 3+; or ticket numbers of which some have a letter.

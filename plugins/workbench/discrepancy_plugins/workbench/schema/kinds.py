@@ -28,8 +28,8 @@ def agree(drafts: Sequence[Draft]) -> list[Draft]:
 
 
 def _common_kind(drafts: Sequence[Draft]) -> Kind:
-    kinds = list(dict.fromkeys(draft.kind for draft in drafts if draft.kind != "empty"))
-    if len(kinds) < 2:
+    kinds: list[Kind] = [draft.kind for draft in drafts if draft.kind != "empty"]
+    if len(set(kinds)) < 2:
         return kinds[0] if kinds else "empty"
     numbers = next((draft for draft in drafts if draft.kind == "number"), None)
     if numbers is not None and "code" in kinds:

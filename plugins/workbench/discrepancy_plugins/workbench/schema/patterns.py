@@ -50,7 +50,7 @@ def date_pattern(cell: str, order: DateOrder) -> str | None:
         return None
     clock = _CLOCK.search(cell)
     day = cell[: clock.start()] + _CLOCK_MARK + cell[clock.end() :] if clock else cell
-    parts = re.findall(r"\d+|[^\W\d]+|\W", day)
+    parts: list[str] = re.findall(r"\d+|[^\W\d]+|\W", day)
     # A zone's abbreviation, the T of ISO 8601 and "at" stand for themselves beside a clock.
     words = [part for part in parts if part.isalpha() and part.lower() not in _NAMES]
     if any(not (clock and re.fullmatch("T|at|[A-Z]{2,4}T|UTC", word)) for word in words):

@@ -52,7 +52,7 @@ def fit_table(
     for column in read.columns.values():
         field = column.field
         if field.kind in UNUSED:
-            missing = 1 - column.filled.sum() / read.rows
+            missing = 1 - int(column.filled.sum()) / read.rows
             columns.append(Scorer(field, Marginal([], [], missing=missing)))
             unlearned.append(f"Did not learn {field.name}: {UNUSED[field.kind]}.")
             continue

@@ -29,7 +29,7 @@ class Origin:
     def includes(self, path: Path) -> bool:
         """Whether `path` is the table, even moved or edited since, or lies in its folder."""
         if self.content is None:
-            return self.path in map(_path_digest, path.resolve().parents)
+            return any(self.path == _path_digest(each) for each in path.resolve().parents)
         return path.is_file() and (
             self.path == _path_digest(path) or self.content == _content_digest(path)
         )

@@ -19,21 +19,21 @@ _FEWEST_ROWS = 3
 _RATIO, _LOCAL_RATIO = 10, 3
 _MANY_VALUES = 20
 # In mean absolute deviations.
-_NEAR_MEAN, _AT_MEAN = 0.1, 0.03
+_NEAR_MEAN, _AT_MEAN = 0.15, 0.03
 
 
 def placeholders(column: Coded, relabelling: Relabelling) -> Iterator[Check]:
     """Check an ordered column's customary placeholders, its ends and its commonest values."""
     totals = column.totals
     customary = are_placeholders(column)
-    near_mean = _near_mean(column)
-    commonest = [*_commonest(totals), *(near_mean.start + _commonest(totals[near_mean]))]
+    could_be_mean = _could_be_mean(column)
     ends = 0, len(totals) - 1
-    for place in sorted({*np.flatnonzero(customary).tolist(), *map(int, commonest), *ends}):
+    candidates = [*np.flatnonzero(customary), *_commonest(totals, 0), *could_be_mean, *ends]
+    for place in sorted(set(map(int, candidates))):
         if totals[place] < _FEWEST_ROWS:
             continue
         sign = None
-        imputed = near_mean.start <= place < near_mean.stop and _is_imputed(column, place)
+        imputed = place in could_be_mean and _is_imputed(column, place)
         if imputed or _stands_in(column, place, customary):
             # A customary placeholder points to nobody, even in a private column.
             value = (
@@ -50,17 +50,21 @@ def placeholders(column: Coded, relabelling: Relabelling) -> Iterator[Check]:
         )
 
 
-def _commonest(totals: Int[np.ndarray, " levels"]) -> Int[np.ndarray, " few"]:
+def _commonest(totals: Int[np.ndarray, " levels"], start: int) -> Int[np.ndarray, " few"]:
+    """The places of the commonest of these levels, of which the first has the place `start`."""
     repeated = np.flatnonzero(totals >= _FEWEST_ROWS)
-    return repeated[np.argsort(-totals[repeated], stable=True)[:_COMMONEST]]
+    return start + repeated[np.argsort(-totals[repeated], stable=True)[:_COMMONEST]]
 
 
-def _near_mean(column: Coded) -> slice:
-    """The levels that could be either table's mean, by the pooled rows alone."""
+def _could_be_mean(column: Coded) -> list[int]:
+    """The places of levels near the pooled mean that are common, or lie between whole numbers."""
     shares = column.totals / column.totals.sum()
     mean = shares @ column.levels
     reach = _NEAR_MEAN * (shares @ np.abs(column.levels - mean))
-    return slice(*column.levels.searchsorted([mean - reach, mean + reach]).tolist())
+    start, end = column.levels.searchsorted([mean - reach, mean + reach]).tolist()
+    totals = column.totals[start:end]
+    fractional = column.levels[start:end] % 1 != 0
+    return [*_commonest(totals, start).tolist(), *_commonest(totals * fractional, start).tolist()]
 
 
 def _is_imputed(column: Coded, place: int) -> bool:
@@ -77,7 +81,7 @@ def _stands_in(column: Coded, place: int, customary: Bool[np.ndarray, " levels"]
     counts_a, counts_b = column.counts[:, 1:]
     share_a, share_b = column.counts[:, place + 1] / column.counts[:, 1:].sum(axis=1)
     if share_b == 1:
-        return np.count_nonzero(counts_a) >= _MANY_VALUES
+        return int(np.count_nonzero(counts_a)) >= _MANY_VALUES
     if share_b <= _RATIO * share_a:
         return False
     held_by_a = np.flatnonzero(counts_a)

@@ -7,7 +7,7 @@ import polars as pl
 from jaxtyping import Bool
 
 from ...schema.fields import Column, Table, fewest_sharing
-from ...schema.personal import has_personal_form, is_full_name
+from ...schema.sensitivity.personal import has_personal_form, is_full_name
 from ..exact import all_in_b, excess_in_b, log_choose
 from ..matching import is_mostly_stray
 from ..relabelling import Relabelling

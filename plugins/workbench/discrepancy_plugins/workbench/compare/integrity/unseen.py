@@ -12,6 +12,9 @@ from .checks import SUSPICIOUS, Check, Sign
 
 # Unseen categories are material together once they hold this many times the rows expected.
 _EXCESS = 1.5
+# Among this many categories, such as products or aircraft, some come and go every month. There it
+# takes this share of B's rows.
+_VERY_MANY, _LEAST_SHARE_AMONG_MANY = 1000, 0.05
 _MOST_SHOWN = 3
 _MOST_RELABELLED = 5000
 # With groups, shuffles go on until the p-value can be this share of the level.
@@ -24,7 +27,8 @@ def unseen_categories(column: Coded, relabelling: Relabelling, level: float) -> 
     rows = column.sizes[0], column.sizes[1]
     least = 2 * float(all_in_b(int(column.totals.min()), rows))
     unseen = column.counts[0, 1:] == 0
-    if not unseen.any() or not column.counts[0, 1:].any():
+    share = column.totals[unseen].sum() / rows[1]
+    if share == 0 or (len(unseen) > _VERY_MANY and share < _LEAST_SHARE_AMONG_MANY):
         return Check(None, least, SUSPICIOUS)
     if relabelling.grouped:
         p_values = _by_groups(column, unseen, relabelling, level)

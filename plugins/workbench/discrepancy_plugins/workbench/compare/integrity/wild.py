@@ -28,7 +28,7 @@ _REACH_BEYOND_A, _REACH_PAST_ZERO = 2, 1.4
 # 2k-th. A lognormal tail gives about 1.6, and it takes one as heavy as Cauchy's to give 4.
 _CLUSTER_DISTANCE = 4
 _BLATANT_GAP = 4
-_SMALLEST_INVERTED = 1e-150
+_SMALLEST_INVERTED, _LEAST_COUNT_INVERTED = 1e-150, 20
 
 
 @dataclass(frozen=True)
@@ -75,17 +75,18 @@ class _Tail:
         )
         if len(cuts) == 0:
             # A few values of the other sign than all the rest stand apart too.
-            other_sign = np.count_nonzero(self.values[: len(rows) + 1] > 0)
+            other_sign = int(np.count_nonzero(self.values[: len(rows) + 1] > 0))
             return [(other_sign - 1, 1.0)] if 0 < other_sign <= len(rows) else []
         gaps = distances[cuts] / distances[cuts + 1]
         # Of several wide gaps, the innermost leaves the fewest wild values among the rest.
         best = np.flatnonzero(gaps >= min(gaps.max(), _BLATANT_GAP))[-1]
-        chosen = [best]
+        found = [(int(cuts[best]), float(gaps[best]))]
         # A cap that both tables share is a cluster too, and would hide what lies beyond it.
-        capped = np.flatnonzero(rows[cuts[:best]] < rows[cuts[best]] / 2)
-        if len(capped) and rows[cuts[best]] > 2 * _FEWEST_ROWS:
-            chosen.append(capped[-1])
-        return [(int(cuts[each]), float(gaps[each])) for each in chosen]
+        sizes = np.diff(rows[: cuts[best] + 1], prepend=0)
+        cap = int(sizes.argmax())
+        if cap > 0 and 2 * sizes[cap] > sizes.sum():
+            found.append((cap - 1, float(distances[cap - 1] / distances[cap])))
+        return found
 
     def is_wild(self, cut: int) -> bool:
         """Whether B's rows out to `cut` lie further out than a shift or a stretch of A's would."""
@@ -159,7 +160,9 @@ def _tails(column: Coded) -> Iterator[tuple[_Tail, bool]]:
         a, b = (Quantiles(levels[positive], side[positive].cumsum()) for side in counts)
         fall = min(a.at(share) - b.at(share) for share in (0.1, 0.25, 0.5))
         tail = _Tail(places[positive], 1 / levels[positive], counts[:, positive])
-        yield tail, a.at(0.005) > _REACH * fall
+        # Small counts differ by large ratios without any fault.
+        countable = column.field.spelling.integer and a.at(0) < _LEAST_COUNT_INVERTED
+        yield tail, a.at(0.005) > _REACH * fall and not countable
 
 
 def _rows(column: Coded, places: Int[np.ndarray, " levels"]) -> Bool[np.ndarray, " rows"]:

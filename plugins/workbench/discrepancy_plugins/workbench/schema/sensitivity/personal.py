@@ -14,7 +14,7 @@ _FORMS = {
     "e-mail address": r"[^\s@]+@[^\s@]+\.\p{L}{2,}",
     "phone, card or tax number": (
         r"^(\+|00)\d[\d ()./-]{6,}\d|\(\d{2,5}\) ?\d[\d -]{4,}\d|"
-        r"(^|\s)(\d{2,6}[ ./-]){1,4}\d{3,9}( ?x\d+)?($|\s)"
+        r"(^|\s)(0\d{1,5}[ ./-]|(\d{1,6}[ ./-]){2,5})\d{2,9}( ?x\d+)?($|\s)"
     ),
     "masked card number": r"[*xX•]{4}[ -]?\d{4}$",
     "bank account": r"\b[A-Z]{2}\d\d( ?[A-Z\d]{4}){3,7}",
@@ -31,8 +31,15 @@ _FORMS = {
 }
 # Fewer digits than this are more often a range, a date or a version than a phone number.
 _FEWEST_PHONE_DIGITS = 9
+# Shorter names are part of too many other words.
+_NAME_LENGTHS = range(5, 12)
 _WORD = r"\p{L}[\p{L}\p{M}'’.-]*"
 _CJK_NAME = r"^[\p{Han}\p{Hangul}]{2,3}$"
+
+
+def share(flags: pl.Series) -> float:
+    """The share of values for which one of the tests below holds."""
+    return float(flags.sum()) / len(flags)
 
 
 def has_personal_form(values: pl.Series) -> pl.Series:
@@ -76,6 +83,15 @@ def is_single_name(values: pl.Series) -> pl.Series:
     return values.str.to_lowercase().str.strip_chars_end("0123456789").is_in(known) | surname_first
 
 
+def is_user_name(values: pl.Series) -> pl.Series:
+    """Whether each value is one word in lower case that begins or ends with a known name."""
+    known = pl.concat(_known_names()).implode()
+    letters = values.str.replace_all(r"[\d._-]", "")
+    ends = (end(length) for end in (letters.str.head, letters.str.tail) for length in _NAME_LENGTHS)
+    has_name = pl.select(pl.any_horizontal(each.is_in(known) for each in ends)).to_series()
+    return values.str.contains(r"^\p{Ll}[\p{Ll}\d._-]{4,}$") & has_name
+
+
 def passes_luhn(digits: str) -> bool:
     """Whether a number has the first digit, length and check digit of a payment card's."""
     if not re.fullmatch("[2-6][0-9]{12,18}", digits):
@@ -88,7 +104,7 @@ def passes_luhn(digits: str) -> bool:
 @cache
 def _known_names() -> tuple[pl.Series, pl.Series]:
     """Common given names and surnames, in lower case."""
-    folder = resources.files(__package__) / "names"
+    folder = resources.files(str(__package__)) / "names"
     given, family = (
         pl.Series((folder / file).read_text("utf-8").split())
         for file in ("given.txt", "family.txt")
