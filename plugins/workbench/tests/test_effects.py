@@ -86,6 +86,11 @@ def test_few_groups_never_pass_a_huge_change(rng, groups, paired):
             compare(a, b, group="site")
 
 
+def test_seven_pairs_of_groups_are_enough(rng):
+    a, b = grouped(rng, 7, 3, 0), grouped(rng, 7, 3, 0)
+    assert compare(a, b.with_columns(pl.col("column_0") + 100), group="site").differ
+
+
 def test_few_rows_never_pass_a_huge_change():
     with pytest.raises(ValueError, match="3 and 3 rows are too few"):
         compare(np.arange(3.0), np.arange(3.0) + 100)

@@ -34,3 +34,15 @@ def test_the_page_shows_the_result_and_keeps_text_as_text(tmp_path, browser_page
     assert browser_page.locator("script, img").count() == 0
     assert browser_page.locator("figure").count() == 3
     assert browser_page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("odd", [np.inf, np.nan, np.finfo(float).max])
+@pytest.mark.parametrize("rows", [30, 200])
+def test_values_at_the_edge_of_floating_point(tmp_path, rng, odd, rows):
+    a = pl.DataFrame({"x": rng.normal(size=200), "y": rng.normal(size=200)})
+    b = a.with_columns(a["x"].clone().scatter(range(rows), odd))
+    for first in (a, b):
+        result = compare(first, b)
+        result.save_report(tmp_path / "report.html")
+        assert result.fails(min_effect=0.2) == (first is a)

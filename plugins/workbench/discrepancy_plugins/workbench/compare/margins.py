@@ -115,7 +115,11 @@ def _by_groups(columns: list[Binned], relabelling: Relabelling, level: float) ->
 
 
 class _GroupTest:
-    """One column's statistic as a standard score, by Wilson and Hilferty's cube root."""
+    """One column's evidence on a scale that all share: minus the logarithm of its own p-value.
+
+    Relabelling resolves a p-value only so far. Among those that reach that floor, the statistic
+    as a multiple of its mean decides.
+    """
 
     def __init__(
         self, counts: Float[np.ndarray, "units bins"], ordered: bool, relabelling: Relabelling
@@ -123,15 +127,24 @@ class _GroupTest:
         self.counts = counts
         self._ordered = ordered
         self._first_labels = relabelling.labels
-        self._first = self._roots(relabelling.labels)
+        self._first = self._statistics(relabelling.labels)
+        self._null = np.sort(self._first)
+        self._floor = 2 * max(relabelling.least_p_value, 1 / len(self._null))
 
     def evidence(self, labels: Labels) -> Statistics:
-        roots = self._first if labels is self._first_labels else self._roots(labels)
-        return (roots - self._first.mean()) / (self._first.std() + 1e-3)
+        is_first = labels is self._first_labels
+        statistics = self._first if is_first else self._statistics(labels)
+        # A labelling reaches its own statistic, whether or not it is among the first.
+        reached = (
+            len(self._null) - self._null.searchsorted(statistics * (1 - 1e-9)) + (not is_first)
+        )
+        p_values = np.maximum(reached / len(self._null), self._floor)
+        multiples = statistics / (self._null.mean() + 1e-12)
+        return -np.log(p_values) + multiples * (p_values == self._floor)
 
-    def _roots(self, labels: Labels) -> Statistics:
+    def _statistics(self, labels: Labels) -> Statistics:
         in_a = (labels @ self.counts).astype(float)
-        return np.cbrt(_statistics(in_a, self.counts.sum(axis=0, dtype=float), self._ordered))
+        return _statistics(in_a, self.counts.sum(axis=0, dtype=float), self._ordered)
 
 
 def _statistics(

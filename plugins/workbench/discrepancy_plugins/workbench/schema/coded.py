@@ -159,7 +159,7 @@ def _beyond_rounding(levels: Float[np.ndarray, " levels"]) -> Bool[np.ndarray, "
     # Values such as 1e9 + noise also coincide in single precision, but in crowds and not in
     # pairs that stand far from their neighbours.
     beside = np.concatenate([[np.inf], gaps, [np.inf]])
-    same |= twins & (np.minimum(beside[:-2], beside[2:]) > 10 * gaps)
+    same |= twins & (np.minimum(beside[:-2], beside[2:]) / 10 > gaps)
     return np.append(True, ~same)
 
 

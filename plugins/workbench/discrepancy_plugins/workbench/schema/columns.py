@@ -78,8 +78,6 @@ def _unread_cells(draft: Draft, reading: Reading) -> tuple[pl.Series | None, tup
     rest = replace(draft, cells=where(unread, draft.cells))
     strays = rest.without_gaps
     markers = rest.written.filter(strays.is_null()).drop_nulls().unique().sort()
-    if draft.cells.dtype.is_float():
-        markers = markers.clear()  # NaN is how a frame holds an empty cell
     return strays if strays.count() else None, tuple(markers.head(_MOST_MARKERS_NAMED + 1))
 
 

@@ -11,7 +11,7 @@ import polars as pl
 from ..io.shapes import MISSING_WORDS
 from .dates import read_dates, read_times, read_typed
 from .fields import Kind, Reading, Spelling, where
-from .numbers import read_numbers
+from .numbers import read_numbers, within_range
 
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 # These may be real categories, but are gaps among numbers or dates.
@@ -46,6 +46,8 @@ class Draft:
             cells = cells.dt.total_microseconds() / 1e6
         if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
             return cls(name, where(cells.is_not_null(), pl.Series(["[nested]"])), "nested", {})
+        if cells.dtype.is_float():
+            cells = cells.fill_nan(None)
         if cells.count() == 0:
             return cls(name, cells.clear(len(cells)).cast(pl.String), "empty", {})
         if cells.dtype.is_temporal():
@@ -112,7 +114,7 @@ class Draft:
     def _plain_numbers(self) -> dict[str, Reading] | None:
         """The quick way, for cells that can be nothing but numbers with a decimal point."""
         values = self.cells.cast(pl.Float64, strict=False)
-        if values.count() < self.cells.count():
+        if values.count() < self.cells.count() or values.is_nan().all():
             return None
         convention = ""
         if self.cells.dtype == pl.String:
@@ -120,8 +122,8 @@ class Draft:
             if len(pointed) and pointed.str.contains(_THREE_DECIMALS).all():
                 return None  # 1.250 might be 1250
             convention = "." if len(pointed) else ""
-        finite = values.is_finite()
-        return {convention: Reading(values if finite.all() else where(finite, values))}
+        values = within_range(values)
+        return {convention: Reading(values)}
 
     def _read(self, kind: Kind, distinct: pl.Series) -> dict[str, Reading]:
         match kind:

@@ -17,6 +17,7 @@ _CURRENCY = (
 _UNIT = r"^[-+]?[\d.,]+ ?([\p{L}°/²³]{1,6})$"
 # Fewer values than this with one unit, such as three doses, are taken for categories.
 _FEWEST_WITH_UNIT = 10
+_LARGEST = 1e300
 
 
 def read_numbers(cells: pl.Series) -> dict[str, Reading]:
@@ -36,9 +37,15 @@ def read_numbers(cells: pl.Series) -> dict[str, Reading]:
         grouping = ".,".replace(mark, "")
         digits = bare.str.replace_all(f"[ '{grouping}]", "").str.replace(",", ".", literal=True)
         values = digits.cast(pl.Float64, strict=False) / divisor
-        values = where(bare.str.contains(pattern) & values.is_finite(), values)
+        values = within_range(where(bare.str.contains(pattern), values))
         readings[mark] = Reading(values, note=note)
     return readings
+
+
+def within_range(values: pl.Series) -> pl.Series:
+    """Null for what is not finite, and the largest floats brought down to where sums still work."""
+    usable = values.abs() <= _LARGEST
+    return values if usable.all() else where(values.is_finite(), values.clip(-_LARGEST, _LARGEST))
 
 
 def _without_units(cells: pl.Series) -> tuple[pl.Series, list[str]]:
