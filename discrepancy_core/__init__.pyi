@@ -1,17 +1,32 @@
-from ._audit import Audit, audit
-from ._batch import Batch
-from ._checks import checked, one_of, positive, whole
-from ._constraints.activation import DomainActivation
-from ._constraints.clipping import WeightClipping
-from ._constraints.orthonormal import Orthonormal
-from ._constraints.penalty import GradientPenalty
-from ._constraints.spectral import SpectralNorm
-from ._devices import device_count, map_over_devices, on_cpu, replicated, split_rows, to_devices
-from ._distances import distances, largest, pairwise, squared_distances, squared_mmd
-from ._divergences.base import AbstractFDivergence
-from ._divergences.derived import FDivergence
-from ._divergences.means import IPM, DonskerVaradhan
-from ._divergences.named import (
+from ._backend.checks import checked, one_of, positive, whole
+from ._backend.devices import (
+    device_count,
+    map_over_devices,
+    on_cpu,
+    replicated,
+    split_rows,
+    to_devices,
+)
+from ._backend.keys import Seed, as_key
+from ._backend.streams import host_rng
+from ._data.batch import Batch
+from ._data.distances import distances, largest, pairwise, squared_distances, squared_mmd
+from ._data.files import atomic_write
+from ._data.reading import read_pair, read_values
+from ._data.results import Estimate, Exact, Kind, TestResult, normal_interval
+from ._data.sample import Sample
+from ._data.scaling import Scaling
+from ._networks.gated import Gated
+from ._networks.pushforward import Pushforward
+from ._pieces.constraints.activation import DomainActivation
+from ._pieces.constraints.clipping import WeightClipping
+from ._pieces.constraints.orthonormal import Orthonormal
+from ._pieces.constraints.penalty import GradientPenalty
+from ._pieces.constraints.spectral import SpectralNorm
+from ._pieces.divergences.base import AbstractFDivergence
+from ._pieces.divergences.derived import FDivergence
+from ._pieces.divergences.means import IPM, DonskerVaradhan
+from ._pieces.divergences.named import (
     KL,
     Hellinger,
     Jeffreys,
@@ -22,16 +37,12 @@ from ._divergences.named import (
     ReverseKL,
     TotalVariation,
 )
-from ._fitted import Fit, load
-from ._information import Information
-from ._layers import MaxMin
-from ._modules import trace_floats, with_state
-from ._networks.gated import Gated
-from ._networks.pushforward import Pushforward
-from ._objective import Objective, ObjectiveState
-from ._pairs import Separable
-from ._permutations import Units, p_value
-from ._protocols import (
+from ._pieces.information import Information
+from ._pieces.layers import MaxMin
+from ._pieces.modules import trace_floats, with_state
+from ._pieces.objective import Objective, ObjectiveState
+from ._pieces.pairs import Separable
+from ._pieces.protocols import (
     Constraint,
     Critic,
     Discrepancy,
@@ -41,24 +52,20 @@ from ._protocols import (
     InformationEstimator,
     Tester,
 )
-from ._random import Seed, as_key
-from ._recipe import Recipe
-from ._registry import Factory, MethodInfo, hookimpl, method, methods
-from ._results import Estimate, Exact, Kind, TestResult, normal_interval
-from ._sample import Sample
-from ._samples import read_pair, read_values
-from ._scaling import Scaling
-from ._storage.files import atomic_write
-from ._streams import host_rng
+from ._pieces.recipe import Recipe
+from ._training.fitted import Fit, load
 from ._training.history import History
 from ._training.trainer import Trainer, TrainState
+from ._verbs.audit import Audit, audit
 from ._verbs.drive import DivergedError
 from ._verbs.estimate import estimate
 from ._verbs.fit import fit
-from ._verbs.held_out import train_critic
 from ._verbs.independence import independence_test
 from ._verbs.information import mutual_information
-from ._verbs.splitting import split
+from ._verbs.registry import Factory, MethodInfo, hookimpl, method, methods
+from ._verbs.resampling import Units, p_value
+from ._verbs.sample_critic import train_critic
+from ._verbs.splits import split
 from ._verbs.two_sample import two_sample_test
 
 __all__ = [

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import discrepancy_core as dc
-from discrepancy_core import _registry
+from discrepancy_core._verbs import registry
 from discrepancy_plugins import wgan
 
 OFFER = """
@@ -23,10 +23,10 @@ def install(tmp_path, monkeypatch):
         (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
         (info / "entry_points.txt").write_text(f"[discrepancy]\n{name} = {name}\n")
         monkeypatch.syspath_prepend(tmp_path)
-        _registry._catalogue.cache_clear()
+        registry._catalogue.cache_clear()
 
     yield install
-    _registry._catalogue.cache_clear()
+    registry._catalogue.cache_clear()
 
 
 def test_a_name_builds_what_the_plugin_does():

@@ -8,8 +8,8 @@ import jax
 import numpy as np
 from jaxtyping import Float, PRNGKeyArray
 
-from .._layers import Cone, MaxMin, Reshape
-from .._protocols import Critic
+from .._pieces.layers import Cone, MaxMin, Reshape
+from .._pieces.protocols import Critic
 from .images import image_critic, image_generator, is_image
 from .pushforward import Pushforward
 from .weights import redrawn

@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from .._layers import MoveAxis, Reshape, Unfold
-from .._protocols import Critic
+from .._pieces.layers import MoveAxis, Reshape, Unfold
+from .._pieces.protocols import Critic
 
 _SMALLEST_SIDE, _MOST_CHANNELS = 8, 4
 

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from .._pairs import Separable
+from .._pieces.pairs import Separable
 from .gated import Gated
 from .images import image_critic, is_image
 

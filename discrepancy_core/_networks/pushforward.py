@@ -7,9 +7,9 @@ import equinox as eqx
 import jax
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from .._batch import Batch
-from .._checks import checked, whole
-from .._modules import apply, state_of
+from .._backend.checks import checked, whole
+from .._data.batch import Batch
+from .._pieces.modules import apply, state_of
 
 
 class Pushforward(eqx.Module):

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import PRNGKeyArray
 
-from .._modules import layers
+from .._pieces.modules import layers
 
 _Network = TypeVar("_Network")
 

@@ -1,0 +1,1 @@
+"""The game, early stopping, batches, checkpoints and saved models."""

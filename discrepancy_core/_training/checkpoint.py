@@ -12,10 +12,10 @@ import numpy as np
 import safetensors.numpy
 from jaxtyping import PRNGKeyArray
 
-from .._devices import off_mesh, one_device
-from .._hosts import from_first_host, host_place
-from .._storage.files import leftovers, read_file, write_file
-from .._storage.trees import describe, differences, fill, named_arrays
+from .._backend.devices import off_mesh, one_device
+from .._backend.hosts import from_first_host, host_place
+from .._data.files import leftovers, read_file, write_file
+from .._data.trees import describe, differences, fill, named_arrays
 from .history import History
 from .optimisers import Fingerprinted
 from .run import Position

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import PyTree, ScalarLike
 
-from .._protocols import Optimiser
+from .._pieces.protocols import Optimiser
 
 _USUAL_WIDTH = 128
 

@@ -10,16 +10,16 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PyTree, Scalar
 
-from .._batch import Batch, padded
-from .._devices import from_own_places, own_places, replicated
-from .._distances import distances, squared_mmd
-from .._hosts import host_count
-from .._modules import draw, flat_with_labels
-from .._scaling import Scaling, working_dtype
+from .._backend.devices import from_own_places, own_places, replicated
+from .._backend.hosts import host_count
+from .._data.batch import Batch, padded
+from .._data.distances import distances, squared_mmd
+from .._data.scaling import Scaling, working_dtype
+from .._pieces.modules import draw, flat_with_labels
 from .history import History
-from .player import convolves
 from .sources import HELD_OUT_ROWS, Source, one_hot
 from .trainer import Trainer, TrainState
+from .updates import convolves
 
 _BLOCK_STEPS, _BLOCK_VALUES = 100, 1 << 23
 _SECONDS_A_CALL = 0.5  # the longest that Ctrl-C and the progress bar wait

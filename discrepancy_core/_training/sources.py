@@ -8,10 +8,10 @@ import jax
 import numpy as np
 from jaxtyping import Float, Int, PRNGKeyArray, Shaped
 
-from .._devices import off_mesh, one_device
-from .._sample import Sample
-from .._samples import pieces, read_values, read_weights
-from .._streams import host_rng
+from .._backend.devices import off_mesh, one_device
+from .._backend.streams import host_rng
+from .._data.reading import pieces, read_values, read_weights
+from .._data.sample import Sample
 
 HELD_OUT_ROWS = 512
 _FEWEST_TO_HOLD_OUT = 100

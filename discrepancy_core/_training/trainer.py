@@ -8,15 +8,15 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree, Scalar, ScalarLike
 
-from .._batch import Batch
-from .._checks import checked
-from .._devices import replicated, split_rows
-from .._modules import draw, split_parameters, with_fixed_statistics, with_state
-from .._objective import Objective
-from .._protocols import Critic, Generator, Optimiser
-from .._random import Seed, as_key
+from .._backend.checks import checked
+from .._backend.devices import replicated, split_rows
+from .._backend.keys import Seed, as_key
+from .._data.batch import Batch
+from .._pieces.modules import draw, split_parameters, with_fixed_statistics, with_state
+from .._pieces.objective import Objective
+from .._pieces.protocols import Critic, Generator, Optimiser
 from .optimisers import Adam
-from .player import CriticState, descend, start_critic, train_critic
+from .updates import CriticState, descend, start_critic, train_critic
 
 _WARM_UP = 50.0  # steps
 

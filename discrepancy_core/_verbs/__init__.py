@@ -1,0 +1,1 @@
+"""The five verbs, with their dispatch, cross-fitting, resampling and registry."""

@@ -10,14 +10,14 @@ import jax
 import numpy as np
 from tqdm import tqdm
 
-from .._batch import Batch
-from .._devices import off_mesh, one_device
-from .._fitted import Fit, Status
-from .._hosts import from_each_host
-from .._modules import draw, with_fixed_statistics
-from .._objective import Objective
-from .._protocols import Critic
+from .._backend.devices import off_mesh, one_device
+from .._backend.hosts import from_each_host
+from .._data.batch import Batch
+from .._pieces.modules import draw, with_fixed_statistics
+from .._pieces.objective import Objective
+from .._pieces.protocols import Critic
 from .._training.checkpoint import Checkpoint
+from .._training.fitted import Fit, Status
 from .._training.run import NonFiniteError, Run
 from .._training.trainer import TrainState
 

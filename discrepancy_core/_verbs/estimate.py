@@ -8,21 +8,21 @@ import numpy as np
 from jax.sharding import Mesh
 from jaxtyping import PRNGKeyArray
 
-from .._checks import checked, whole
-from .._devices import off_mesh
-from .._objective import Objective
-from .._protocols import Critic, Discrepancy, Estimator
-from .._random import Seed, as_key
-from .._registry import Method, resolve
-from .._results import Estimate, normal_interval
-from .._sample import Sample
-from .._samples import read_pair
-from .._streams import host_rng
-from .held_out import SOME_ROWS, Judge, train_judge
+from .._backend.checks import checked, whole
+from .._backend.devices import off_mesh
+from .._backend.keys import Seed, as_key
+from .._backend.streams import host_rng
+from .._data.reading import read_pair
+from .._data.results import Estimate, normal_interval
+from .._data.sample import Sample
+from .._pieces.influence import value_and_variance
+from .._pieces.objective import Objective
+from .._pieces.protocols import Critic, Discrepancy, Estimator
 from .on_mesh import on_mesh
 from .own_algorithm import algorithm_of
-from .scoring import value_and_variance
-from .splitting import Pair, parts
+from .registry import Method, resolve
+from .sample_critic import SOME_ROWS, Judge, train_judge
+from .splits import Pair, parts
 
 _SELDOM = 0.01  # the share of either sample that may lie among the other's, in a saturated result
 

@@ -13,19 +13,18 @@ from jax.sharding import Mesh
 from jaxtyping import PRNGKeyArray
 from tqdm import tqdm
 
-from .._checks import checked, whole
-from .._devices import off_mesh
-from .._fitted import Fit
-from .._hosts import host_place
-from .._modules import split_parameters, trace_floats
+from .._backend.checks import checked, whole
+from .._backend.devices import off_mesh
+from .._backend.hosts import host_place
+from .._backend.keys import Seed, as_key
+from .._backend.precision import in_bfloat16
+from .._data.scaling import Scaling
 from .._networks.images import is_image
-from .._objective import Objective
-from .._precision import in_bfloat16
-from .._protocols import Critic, Generator, Optimiser
-from .._random import Seed, as_key
-from .._registry import resolve
-from .._scaling import Scaling
+from .._pieces.modules import split_parameters, trace_floats
+from .._pieces.objective import Objective
+from .._pieces.protocols import Critic, Generator, Optimiser
 from .._training.checkpoint import Checkpoint, settings_of
+from .._training.fitted import Fit
 from .._training.history import History
 from .._training.optimisers import fingerprinted
 from .._training.run import Run
@@ -34,6 +33,7 @@ from .._training.trainer import Trainer
 from .drive import drive, model_of
 from .networks import blueprint_for, critic_for
 from .on_mesh import on_mesh
+from .registry import resolve
 
 
 @checked

@@ -8,21 +8,21 @@ import numpy as np
 from jax.sharding import Mesh
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from .._checks import checked, whole
-from .._devices import off_mesh, replicated
-from .._information import Information, PairCritic
-from .._permutations import p_value
-from .._protocols import IndependenceTester
-from .._random import Seed, as_key
-from .._registry import resolve
-from .._results import TestResult
-from .._sample import Sample
-from .._samples import read_paired
-from .._streams import host_rng
-from .._training.stalling import Sides
+from .._backend.checks import checked, whole
+from .._backend.devices import off_mesh, replicated
+from .._backend.keys import Seed, as_key
+from .._backend.streams import host_rng
+from .._data.reading import read_paired
+from .._data.results import TestResult
+from .._data.sample import Sample
+from .._pieces.information import Information, PairCritic
+from .._pieces.protocols import IndependenceTester
+from .._training.early_stopping import Sides
 from .information import for_pairs, is_constant, measure, shuffled_rows
 from .on_mesh import on_mesh
-from .pair_judge import scaled, train_pair_judge
+from .pair_critic import scaled, train_pair_judge
+from .registry import resolve
+from .resampling import p_value
 
 _BLOCK = 128
 

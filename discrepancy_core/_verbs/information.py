@@ -9,20 +9,20 @@ import numpy as np
 from jax.sharding import Mesh
 from jaxtyping import PRNGKeyArray
 
-from .._checks import checked, whole
-from .._devices import off_mesh
-from .._information import Information, PairCritic
-from .._objective import Objective
-from .._protocols import InformationEstimator
-from .._random import Seed, as_key
-from .._registry import Method, resolve
-from .._results import Estimate, normal_interval
-from .._sample import Sample
-from .._samples import read_paired
-from .._streams import host_rng
-from .held_out import SOME_ROWS
+from .._backend.checks import checked, whole
+from .._backend.devices import off_mesh
+from .._backend.keys import Seed, as_key
+from .._backend.streams import host_rng
+from .._data.reading import read_paired
+from .._data.results import Estimate, normal_interval
+from .._data.sample import Sample
+from .._pieces.information import Information, PairCritic
+from .._pieces.objective import Objective
+from .._pieces.protocols import InformationEstimator
 from .on_mesh import on_mesh
-from .pair_judge import STOPPING_ROWS, scaled, train_pair_judge
+from .pair_critic import STOPPING_ROWS, scaled, train_pair_judge
+from .registry import Method, resolve
+from .sample_critic import SOME_ROWS
 
 FEWEST_PAIRS = 20
 _MANY_PAIRS = 8000

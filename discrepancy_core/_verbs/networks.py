@@ -3,12 +3,12 @@
 import numpy as np
 from jaxtyping import PRNGKeyArray, Shaped
 
+from .._data.sample import Sample
+from .._data.scaling import Scaling
 from .._networks.defaults import Blueprint
 from .._networks.images import is_image
-from .._objective import Objective
-from .._protocols import Critic
-from .._sample import Sample
-from .._scaling import Scaling
+from .._pieces.objective import Objective
+from .._pieces.protocols import Critic
 
 
 def blueprint_for(objective: Objective, example: tuple[int, ...], classes: int = 0) -> Blueprint:

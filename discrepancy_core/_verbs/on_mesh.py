@@ -8,12 +8,12 @@ import jax
 import numpy as np
 from jax.sharding import Mesh
 
-from .._devices import spread
-from .._hosts import check_hosts_agree
-from .._information import Information
-from .._objective import Objective
-from .._random import Seed, as_key
-from .._registry import Method
+from .._backend.devices import spread
+from .._backend.hosts import check_hosts_agree
+from .._backend.keys import Seed, as_key
+from .._pieces.information import Information
+from .._pieces.objective import Objective
+from .registry import Method
 
 
 @contextmanager

@@ -1,8 +1,8 @@
 """Which object a verb on two samples hands them to."""
 
-from .._objective import Objective
-from .._protocols import Critic, Discrepancy
-from .._registry import Method
+from .._pieces.objective import Objective
+from .._pieces.protocols import Critic, Discrepancy
+from .registry import Method
 
 
 def algorithm_of(method: Method, critic: Critic | None) -> Method | Discrepancy:

@@ -10,22 +10,22 @@ import numpy as np
 from jax.sharding import Mesh
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
-from .._batch import Batch
-from .._checks import checked, whole
-from .._devices import map_over_devices, off_mesh, replicated
-from .._objective import Objective
-from .._permutations import Units, p_value
-from .._protocols import Critic, Discrepancy, Tester
-from .._random import Seed, as_key
-from .._registry import resolve
-from .._results import TestResult
-from .._sample import Sample
-from .._samples import read_pair
-from .._streams import host_rng
-from .held_out import train_judge
+from .._backend.checks import checked, whole
+from .._backend.devices import map_over_devices, off_mesh, replicated
+from .._backend.keys import Seed, as_key
+from .._backend.streams import host_rng
+from .._data.batch import Batch
+from .._data.reading import read_pair
+from .._data.results import TestResult
+from .._data.sample import Sample
+from .._pieces.objective import Objective
+from .._pieces.protocols import Critic, Discrepancy, Tester
 from .on_mesh import on_mesh
 from .own_algorithm import algorithm_of
-from .splitting import parts
+from .registry import resolve
+from .resampling import Units, p_value
+from .sample_critic import train_judge
+from .splits import parts
 
 _AT_ONCE = 100
 

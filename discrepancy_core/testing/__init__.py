@@ -10,10 +10,10 @@ Each takes a name, a method or a piece, and raises `AssertionError` with what we
 from collections.abc import Callable
 from typing import Any
 
-from .._information import Information
-from .._objective import Objective
-from .._protocols import IndependenceTester, Tester
-from .._registry import methods, resolve, verbs
+from .._pieces.information import Information
+from .._pieces.objective import Objective
+from .._pieces.protocols import IndependenceTester, Tester
+from .._verbs.registry import methods, resolve, verbs
 from ._information import (
     check_bad_pairs_raise,
     check_extremes_of_information,

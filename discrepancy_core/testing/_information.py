@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from .._information import Information
-from .._registry import resolve
+from .._pieces.information import Information
 from .._verbs.independence import independence_test
 from .._verbs.information import mutual_information
+from .._verbs.registry import resolve
 from ._common import Rows, expect, normal_pair, refused
 
 _CORRELATION = 0.7

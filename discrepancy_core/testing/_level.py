@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._registry import resolve, verbs
 from .._verbs.independence import independence_test
+from .._verbs.registry import resolve, verbs
 from .._verbs.two_sample import two_sample_test
 from ._common import Rows, expect
 

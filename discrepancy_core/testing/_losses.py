@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Scalar
 
-from .._objective import Objective
-from .._registry import resolve
+from .._pieces.objective import Objective
 from .._verbs.networks import blueprint_for, critic_for
+from .._verbs.registry import resolve
 from ._common import expect, normal_pair, refused
 
 

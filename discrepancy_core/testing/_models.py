@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._fitted import load
+from .._training.fitted import load
 from .._verbs.fit import fit
 from ._common import expect, normal_pair
 

@@ -8,13 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import PyTree
 
-from .._batch import Batch
-from .._divergences.means import IPM
-from .._lipschitz import slope_bound
-from .._modules import apply, draw, slopes, split_parameters, state_of
+from .._data.batch import Batch
 from .._networks.defaults import Blueprint
-from .._objective import Objective
-from .._protocols import Constraint, Critic, Discrepancy, Generator
+from .._pieces.divergences.means import IPM
+from .._pieces.lipschitz import slope_bound
+from .._pieces.modules import apply, draw, slopes, split_parameters, state_of
+from .._pieces.objective import Objective
+from .._pieces.protocols import Constraint, Critic, Discrepancy, Generator
 from ._common import expect, normal_pair
 from ._losses import check_transformations
 

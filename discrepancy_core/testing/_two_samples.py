@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._registry import resolve, verbs
-from .._results import Estimate, TestResult
+from .._data.results import Estimate, TestResult
 from .._verbs.estimate import estimate
+from .._verbs.registry import resolve, verbs
 from .._verbs.two_sample import two_sample_test
 from ._common import expect, normal_pair, refused
 

@@ -9,8 +9,8 @@ from dependence import changing_variance, product, truth
 
 import discrepancy_core as dc
 from discrepancy_core._verbs import estimate as estimating
-from discrepancy_core._verbs import information, pair_judge
-from discrepancy_core._verbs.splitting import Part
+from discrepancy_core._verbs import information, pair_critic
+from discrepancy_core._verbs.splits import Part
 
 REPEATS, ROWS = 100, 2000
 
@@ -49,9 +49,9 @@ def of_pair_critics(method, draw, _):
             lambda: dc.mutual_information(x[:ROWS], y[:ROWS], method),
         )
         order = information.shuffled_rows(ROWS, dc.as_key(0))
-        inputs = pair_judge.scaled(dc.Sample(x), dc.Sample(y), order)
+        inputs = pair_critic.scaled(dc.Sample(x), dc.Sample(y), order)
         scores = [
-            pair_judge.replace(judges[place % 5], inputs=inputs).score(rows, dc.as_key(0)).value
+            pair_critic.replace(judges[place % 5], inputs=inputs).score(rows, dc.as_key(0)).value
             for place, rows in enumerate(np.arange(ROWS, len(x)).reshape(40, -1))
         ]
         return result, np.mean(scores)

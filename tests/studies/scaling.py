@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 
 import discrepancy_core as dc
-from discrepancy_core._devices import spread
+from discrepancy_core._backend.devices import spread
 from discrepancy_core._networks.defaults import Blueprint
 from discrepancy_plugins.mmd import Distance
 from discrepancy_plugins.mmd._discrepancy import _Anchored
@@ -84,7 +84,7 @@ def cost(program, devices):
     with (
         spread(mesh, dc.KL()),
         mock.patch("discrepancy_plugins.transport._entropic._room", lambda: (1 << 60, 1 << 60)),
-        mock.patch("discrepancy_core._information._SCORES_A_BLOCK", 1 << 60),
+        mock.patch("discrepancy_core._pieces.information._SCORES_A_BLOCK", 1 << 60),
     ):
         function, *arguments = program()
         compiled = jax.jit(function).lower(*arguments).compile()

@@ -1,0 +1,1 @@
+"""Devices, hosts, precision, keys, and checks of arguments."""

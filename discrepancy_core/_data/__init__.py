@@ -1,0 +1,1 @@
+"""Samples on the host, batches on a device, their scaling, results and files."""

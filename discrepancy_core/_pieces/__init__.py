@@ -1,0 +1,1 @@
+"""What methods are composed of: protocols, families, divergences, constraints and objectives."""

@@ -1,0 +1,1 @@
+"""Ways to keep a critic in its function class."""

@@ -1,0 +1,29 @@
+"""Weight clipping."""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import ScalarLike
+
+from ..._backend.checks import positive
+from ..modules import split_parameters
+from ..protocols import Constraint, Critic
+
+
+class WeightClipping(Constraint):
+    """Keeps every parameter within ±`limit`. That bounds the slope by an unknown constant."""
+
+    limit: ScalarLike = 0.01
+
+    def __check_init__(self) -> None:
+        positive("limit", self.limit)
+
+    def project(self, critic: Critic) -> Critic:
+        parameters, rest = split_parameters(critic)
+        if not jax.tree.leaves(parameters):
+            raise ValueError("WeightClipping finds no parameters. Give an equinox module.")
+        # jnp.clip would halve the gradient of a weight that sits at the limit.
+        clipped = jax.tree.map(
+            lambda w: jnp.where(jnp.abs(w) > self.limit, jnp.sign(w) * self.limit, w), parameters
+        )
+        return eqx.combine(clipped, rest)

@@ -1,0 +1,1 @@
+"""The f-divergences, the difference of means, and Donsker and Varadhan's formula."""
