@@ -8,7 +8,17 @@ import discrepancy_core as dc
 
 
 class MINE(dc.DonskerVaradhan):
-    """The gradient of log E[e^v] divides by a moving average, since one batch's mean biases it."""
+    """E_P[v] - log E_Q[e^v], with a moving average in the gradient of the second term.
+
+    That gradient is E_Q[∇v e^v]/E_Q[e^v]. One batch's mean in the denominator would bias it, so
+    an exponential moving average over the batches stands there instead.
+
+    Attributes:
+        decay: The share of the average that each update keeps, from 0 to below 1.
+
+    References:
+        Belghazi et al. (2018), https://arxiv.org/abs/1801.04062
+    """
 
     decay: ScalarLike = 0.9
 
@@ -23,16 +33,28 @@ class MINE(dc.DonskerVaradhan):
     def remembering_loss(
         self, memory: Scalar, p: dc.Batch, q: dc.Batch, *, key: PRNGKeyArray
     ) -> tuple[Scalar, Scalar]:
-        gain = p.mean(p.values)
-        price = gain - self.value(p, q, key=key)
-        fixed = jax.lax.stop_gradient(price)
-        memory = jnp.logaddexp(memory + jnp.log(self.decay), fixed + jnp.log1p(-self.decay))
-        # Its value is minus the formula's, so that held-out rows can compare critics by it.
-        return fixed + jnp.exp(fixed - memory) * (price - fixed) - gain, memory
+        """The critic's loss, and the logarithm of the moving average after this batch."""
+        joint_mean = p.mean(p.values)
+        log_partition = joint_mean - self.value(p, q, key=key)
+        detached = jax.lax.stop_gradient(log_partition)
+        log_average = jnp.logaddexp(
+            memory + jnp.log(self.decay), detached + jnp.log1p(jnp.negative(self.decay))
+        )
+        # This equals the log partition function, so that validation rows can compare critics by
+        # the loss. Only its gradient is rescaled, from the batch's mean to the moving average.
+        surrogate = detached + jnp.exp(detached - log_average) * (log_partition - detached)
+        return surrogate - joint_mean, log_average
 
 
 class SMILE(dc.DonskerVaradhan):
-    """Mismatched scores are held within ±`clip`, which trades variance for bias."""
+    """E_P[v] - log E_Q[e^clip(v, -τ, τ)]: Donsker-Varadhan with less variance and more bias.
+
+    Attributes:
+        clip: The limit τ on the scores of mismatched pairs.
+
+    References:
+        Song and Ermon (2020), https://arxiv.org/abs/1910.06222
+    """
 
     clip: ScalarLike = 5.0
 
@@ -40,4 +62,5 @@ class SMILE(dc.DonskerVaradhan):
         dc.positive("clip", self.clip)
 
     def value(self, p: dc.Batch, q: dc.Batch, *, key: PRNGKeyArray) -> Scalar:
-        return super().value(p, q.holding(jnp.clip(q.values, -self.clip, self.clip)), key=key)
+        clipped = jnp.clip(q.values, jnp.negative(self.clip), self.clip)
+        return super().value(p, q.holding(clipped), key=key)
