@@ -11,12 +11,43 @@ __all__ = ["ksg", "mi"]
 
 
 def mi() -> dc.InformationEstimator:
-    """The mutual information to use first: nothing to tune, for any mix of columns."""
+    """The mutual information to use first: nothing to tune, for any mix of columns.
+
+    It estimates I(X; Y) = E[log p(x, y)/(p(x) p(y))] in three ways from the ranks within each
+    column. Each errs low on data that does not suit it, so the largest is reported, and
+    `diagnostics["source"]` names it:
+
+    - `critic`: InfoNCE on held-out rows.
+    - `linear`: -½ Σ log(1 - ρ²) over the canonical correlations ρ of the normal scores.
+    - `neighbours`: `ksg`, for at most four columns in all.
+
+    Returns:
+        A method for `mutual_information` or `independence_test`.
+
+    References:
+        van den Oord, Li and Vinyals (2018), https://arxiv.org/abs/1807.03748
+
+        Kraskov, Stögbauer and Grassberger (2004), https://arxiv.org/abs/cond-mat/0305641
+    """
     return Automatic()
 
 
 def ksg(*, neighbours: int = 5) -> dc.InformationEstimator:
-    """Kraskov, Stögbauer and Grassberger's estimator: fast and sharp, in a few columns."""
+    """Kraskov, Stögbauer and Grassberger's estimator: fast and sharp, in a few columns.
+
+    The value is ψ(k) + ψ(N) - E[ψ(n_x + 1) + ψ(n_y + 1)] on the normal scores of N rows, where ψ
+    is the digamma function. For each row, n_x and n_y count the others that are nearer, in x alone
+    and in y alone, than its k-th neighbour in both together. Distances are in the maximum norm.
+
+    Args:
+        neighbours: The number k. More give less variance and more bias.
+
+    Returns:
+        A method for `mutual_information` or `independence_test`.
+
+    References:
+        Kraskov, Stögbauer and Grassberger (2004), https://arxiv.org/abs/cond-mat/0305641
+    """
     return KSG(dc.whole("neighbours", neighbours))
 
 

@@ -1,21 +1,30 @@
 """A variable as the ranks of its columns, which no unit, offset or outlier changes."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int, Shaped
 from scipy.special import entr, ndtri
 
 import discrepancy_core as dc
 
-_MOST_FLAGS, _ROWS_A_LEVEL = 256, 4
+# A column is also one-hot encoded if it has this many rows for each level on average, as long as
+# the indicators of all columns together stay within `_MOST_INDICATORS`.
+_LEAST_ROWS_A_LEVEL = 4
+_MOST_INDICATORS = 256
+
+# Features are padded to one of these widths, or else to a multiple of the step, so that a new
+# table seldom compiles.
+_SMALL_WIDTHS = (4, 16)
+_WIDTH_STEP = 32
 
 
 @dataclass(frozen=True)
 class Ranks:
-    """Each varying column's values, numbered from 0 in order of size."""
+    """Each varying column's values, numbered from 0 in order of size: their dense ranks."""
 
     codes: Int[np.ndarray, "rows columns"]
 
@@ -26,54 +35,79 @@ class Ranks:
     @classmethod
     def of_pair(cls, x: dc.Sample, y: dc.Sample) -> tuple[Self, Self]:
         """Both variables, in an order of rows and of sides that depends on their values alone."""
-        sides = [_codes(each.values) for each in (x, y)]
-        versions = []
-        for first, second in (sides, sides[::-1]):
+        x_codes, y_codes = _codes(x.values), _codes(y.values)
+        # The wider side goes first. Between equal widths, the bytes of the sorted rows decide.
+        candidates = []
+        for first, second in ((x_codes, y_codes), (y_codes, x_codes)):
             if first.shape[1] >= second.shape[1]:
-                order = _sorting(np.hstack([first, second]))
-                versions.append((first[order], second[order]))
-        first, second = min(versions, key=lambda pair: b"".join(map(np.ndarray.tobytes, pair)))
+                order = _canonical_order(np.hstack([first, second]))
+                candidates.append((first[order], second[order]))
+        first, second = min(candidates, key=lambda pair: pair[0].tobytes() + pair[1].tobytes())
         return cls(first), cls(second)
 
     def __len__(self) -> int:
         return len(self.codes)
 
+    def take(self, rows: Int[np.ndarray, " taken"]) -> Self:
+        return type(self)(self.codes[rows])
+
+    @property
+    def columns(self) -> int:
+        return self.codes.shape[1]
+
     @property
     def levels(self) -> Int[np.ndarray, " columns"]:
+        """The number of distinct values in each column."""
         return self.codes.max(axis=0) + 1
 
     @cached_property
     def scores(self) -> Float[np.ndarray, "rows columns"]:
-        """The normal quantile of each value's rank."""
+        """Normal scores: the normal quantile of each value's middle rank."""
         return np.column_stack([_scores(column) for column in self.codes.T])
 
     def entropy(self) -> float:
-        """Of the rows as labels. It is log N where all differ."""
+        """The plug-in entropy of the rows as labels, in nats. It is log N where all differ."""
         if self.levels.max() == len(self):
             return float(np.log(len(self)))
-        return float(entr(np.unique(self.codes, axis=0, return_counts=True)[1] / len(self)).sum())
+        _, counts = np.unique(self.codes, axis=0, return_counts=True)
+        return float(entr(counts / len(self)).sum())
 
     def features(self) -> Float[np.ndarray, "rows features"]:
-        """Normal scores; their length, for a scale common to all columns; and flags of levels."""
-        found = [self.scores]
-        if self.scores.shape[1] > 1:
-            found.append(_scores(_codes((self.scores**2).sum(axis=1, keepdims=True))[:, 0]))
-        # Few levels may be codes whose order means nothing.
-        room, levels = _MOST_FLAGS, self.levels
-        for column in levels.argsort(stable=True):
-            if 2 < levels[column] <= min(room, len(self) // _ROWS_A_LEVEL):
-                found.append(self.codes[:, column, None] == np.arange(levels[column]))
-                room -= levels[column]
-        features = np.column_stack([each.astype(np.float32) for each in found])
-        # A few widths serve all inputs, so that a new table seldom compiles.
+        """A critic's inputs: normal scores, the normal score of their norm, and indicators."""
+        parts = [self.scores]
+        if self.columns > 1:
+            # The norm reveals a scale that is common to all columns.
+            squared_norms = (self.scores**2).sum(axis=1, keepdims=True)
+            parts.append(_scores(_codes(squared_norms)[:, 0]))
+        parts += self._indicators()
+        features = np.column_stack([part.astype(np.float32) for part in parts])
         width = features.shape[1]
-        padded = 4 if width <= 4 else 16 if width <= 16 else -(-width // 32) * 32
-        return np.pad(features, ((0, 0), (0, padded - width)))
+        return np.pad(features, ((0, 0), (0, _padded_width(width) - width)))
+
+    def _indicators(self) -> list[Bool[np.ndarray, "rows _levels"]]:
+        """One-hot encodings of the columns with few levels, whose order may mean nothing."""
+        levels = self.levels
+        room = _MOST_INDICATORS
+        indicators = []
+        for column in levels.argsort(stable=True):
+            count = int(levels[column])
+            # The normal scores of two levels are an indicator already.
+            if 2 < count <= min(room, len(self) // _LEAST_ROWS_A_LEVEL):
+                indicators.append(self.codes[:, column, None] == np.arange(count))
+                room -= count
+        return indicators
 
 
-def _codes(values: np.ndarray) -> Int[np.ndarray, "rows columns"]:
+def _padded_width(width: int) -> int:
+    large = math.ceil(width / _WIDTH_STEP) * _WIDTH_STEP
+    return next((small for small in _SMALL_WIDTHS if width <= small), large)
+
+
+def _codes(values: Shaped[np.ndarray, "rows columns"]) -> Int[np.ndarray, "rows varying"]:
+    """Dense ranks, without constant columns. One is kept if all are constant."""
     codes = [np.unique(column, return_inverse=True)[1].astype(np.int32) for column in values.T]
-    return np.column_stack([each for each in codes if each.any()] or codes[:1])
+    varying = [column for column in codes if column.any()]
+    return np.column_stack(varying or codes[:1])
 
 
 def _scores(codes: Int[np.ndarray, " rows"]) -> Float[np.ndarray, " rows"]:
@@ -81,6 +115,7 @@ def _scores(codes: Int[np.ndarray, " rows"]) -> Float[np.ndarray, " rows"]:
     return ndtri((counts.cumsum() - counts / 2) / len(codes))[codes]
 
 
-def _sorting(codes: Int[np.ndarray, "rows columns"]) -> Int[np.ndarray, " rows"]:
+def _canonical_order(codes: Int[np.ndarray, "rows columns"]) -> Int[np.ndarray, " rows"]:
+    """The rows sorted by their bytes, which takes one sort however many columns there are."""
     whole_rows = np.ascontiguousarray(codes).view(f"V{codes.itemsize * codes.shape[1]}")
     return whole_rows[:, 0].argsort()
