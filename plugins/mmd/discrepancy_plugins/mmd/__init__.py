@@ -1,7 +1,6 @@
 """Kernel distances between samples: estimates, tests and losses."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 from jaxtyping import ScalarLike
 
@@ -19,6 +18,7 @@ from ._kernels import (
     Laplace,
     Linear,
     Polynomial,
+    RowKernel,
 )
 from ._readouts import kid, witness
 
@@ -41,22 +41,37 @@ __all__ = [
     "witness",
 ]
 
+# With no critic there is no game to destabilise, so the generator takes momentum and larger
+# steps. A kernel distance has a gradient between disjoint supports, and needs no instance noise.
 _WITHOUT_CRITIC = dc.Recipe(generator_rate=3e-3, betas=(0.9, 0.99), noise=None)
+
+# MMD-GAN sums kernels of these bandwidths, since the scale of learned features is not known.
+_FEATURE_BANDWIDTHS = (0.3, 1.0, 3.0)
 
 
 @dc.checked
 def mmd(
     *,
     bandwidth: ScalarLike | None = None,
-    kernel: Kernel | Callable[..., Any] | None = None,
+    kernel: Kernel | RowKernel | None = None,
     biased: bool = False,
 ) -> dc.Objective:
     """Squared maximum mean discrepancy, by default with a Gaussian kernel.
 
+    MMD² = E k(X, X') + E k(Y, Y') - 2 E k(X, Y), for independent X, X' ~ P and Y, Y' ~ Q. The
+    Gaussian kernel is k(x, y) = exp(-‖x - y‖²/2σ²).
+
     Args:
         bandwidth: The Gaussian kernel's σ; by default the median distance between rows.
         kernel: Another kernel, or a function of two rows.
-        biased: Whether each row is also paired with itself.
+        biased: Whether each row is also paired with itself. The biased value is never negative;
+            the unbiased one has mean zero for equal distributions.
+
+    Returns:
+        An objective for `fit`, `estimate` or `two_sample_test`.
+
+    References:
+        Gretton et al. (2012), https://jmlr.org/papers/v13/gretton12a.html
     """
     if kernel is None:
         kernel = Gaussian(bandwidth)
@@ -67,26 +82,78 @@ def mmd(
 
 
 def energy(*, biased: bool = False) -> dc.Objective:
-    """Energy distance, 2E|X-Y| - E|X-X'| - E|Y-Y'|; it has no bandwidth to choose."""
+    """Energy distance, 2E|X-Y| - E|X-X'| - E|Y-Y'|; it has no bandwidth to choose.
+
+    It is MMD² with the kernel -‖x - y‖, and is in the data's units.
+
+    Args:
+        biased: Whether each row is also paired with itself, as in SciPy's `energy_distance`,
+            which gives the square root of that value.
+
+    Returns:
+        An objective for `fit`, `estimate` or `two_sample_test`.
+
+    References:
+        Sejdinovic et al. (2013), https://arxiv.org/abs/1207.6076
+    """
     return mmd(kernel=Distance(), biased=biased)
 
 
 def mmd_fuse() -> dc.Tester:
-    """The MMD-FUSE test of Biggs, Schrab and Gretton: twenty kernels, quadratic in the rows."""
+    """The MMD-FUSE test of Biggs, Schrab and Gretton: twenty kernels, quadratic in the rows.
+
+    The statistic is log mean_k exp(n(n - 1) · MMD²_k/√N_k), over ten Gaussian and ten Laplace
+    kernels k. Here n is the smaller sample's size, and N_k the sum of k² over pairs of distinct
+    pooled rows, divided by n(n - 1). The bandwidths come from the pooled distances, without the
+    labels, so no rows are set aside to choose them.
+
+    Returns:
+        A method for `two_sample_test`. The diagnostics name the strongest kernel and bandwidth.
+
+    References:
+        Biggs, Schrab and Gretton (2023), https://arxiv.org/abs/2306.08777
+    """
     return Fuse()
 
 
 def mmd_adaptive() -> dc.Tester:
-    """The test to use first: nothing to tune, an exact level, and time linear in the rows."""
+    """The test to use first: nothing to tune, an exact level, and time linear in the rows.
+
+    It compares the samples' means of four families of features: each column's own distribution,
+    the columns together, their products, and Gaussian kernels around some pooled rows. Each of 21
+    whitened distances becomes a normal score z by its own permutation moments. The statistic is
+    log Σ weight · exp(max(z, 0)²/2), and the same permutations give its p-value.
+
+    Returns:
+        A method for `two_sample_test`. `diagnostics["strongest"]` names the family with the most
+            evidence.
+    """
     return Adaptive()
 
 
 @dc.checked
 def mmd_gan(*, penalty: ScalarLike = 1.0, features: int = 16) -> dc.Objective:
-    """MMD-GAN: a kernel distance on the features of a learned, penalised critic."""
-    kernel = InverseMultiquadric(0.3) + InverseMultiquadric(1.0) + InverseMultiquadric(3.0)
+    """MMD-GAN: a kernel distance on the features of a learned, penalised critic.
+
+    The critic h maximises MMD² between h(X) and h(Y), under a sum of three inverse multiquadric
+    kernels and a one-sided gradient penalty. The generator minimises the same MMD².
+
+    Args:
+        penalty: The gradient penalty's weight.
+        features: The number of outputs of the default critic.
+
+    Returns:
+        An objective for `fit`, `estimate` or `two_sample_test`.
+
+    References:
+        Li et al. (2017), https://arxiv.org/abs/1705.08584
+
+        Bińkowski et al. (2018), https://arxiv.org/abs/1801.01401
+    """
+    narrow, middle, wide = map(InverseMultiquadric, _FEATURE_BANDWIDTHS)
+    constraint = dc.GradientPenalty(penalty, one_sided=True)
     recipe = dc.Recipe(batch_size=128, critic_steps=2, features=features, noise=None)
-    return dc.Objective(MMD(kernel), (dc.GradientPenalty(penalty, one_sided=True),), recipe=recipe)
+    return dc.Objective(MMD(narrow + middle + wide), (constraint,), recipe=recipe)
 
 
 @dc.hookimpl

@@ -1,7 +1,7 @@
 """The maximum mean discrepancy as a loss, an estimate and a test."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import equinox as eqx
 import jax
@@ -14,17 +14,34 @@ import discrepancy_core as dc
 from ._estimate import value_and_variance
 from ._kernels import Distance, Gaussian, Gram, Kernel
 from ._median import median_distance, traced_median_distance
-from ._permute import permute
+from ._permute import Result, permute
 from ._tiles import Tile, pool
+
+
+class Pooled(NamedTuple):
+    """Two samples made ready for a kernel.
+
+    Attributes:
+        rows: Those of x and then those of y, in float64; centred where the kernel allows it.
+        kernel: The kernel, with every bandwidth filled in.
+        diagnostics: The median distance as `"bandwidth"`, if the kernel needed it.
+    """
+
+    rows: Float[np.ndarray, "rows columns"]
+    kernel: Kernel
+    diagnostics: dict[str, float]
 
 
 class MMD(dc.Discrepancy):
     """MMD² = E k(X, X') + E k(Y, Y') - 2 E k(X, Y), on the rows or on a critic's features.
 
     Attributes:
-        kernel: Gaussian with the median distance as its bandwidth, by default.
-        biased: Whether the means include each row paired with itself. That is never negative,
-            but above zero for equal distributions. Tests always use the unbiased form.
+        kernel: The kernel k. By default it is Gaussian, with the median distance as its bandwidth.
+        biased: Whether the means include each row paired with itself. That V-statistic is never
+            negative, but above zero for equal distributions. Tests always use the U-statistic.
+
+    References:
+        Gretton et al. (2012), https://jmlr.org/papers/v13/gretton12a.html
     """
 
     kernel: Kernel = eqx.field(default_factory=Gaussian)
@@ -45,47 +62,57 @@ class MMD(dc.Discrepancy):
     @eqx.filter_jit
     def value(self, p: dc.Batch, q: dc.Batch, *, key: PRNGKeyArray) -> Scalar:
         if self.shift_invariant:
-            p, q = p.holding(p.values - p.centre), q.holding(q.values - p.centre)
+            centre = p.centre
+            p = p.holding(p.values - centre)
+            q = q.holding(q.values - centre)
         kernel = self.kernel.with_bandwidth(lambda: traced_median_distance(p, q))
         return dc.squared_mmd(kernel, p, q, biased=self.biased)
 
     def estimate(self, x: dc.Sample, y: dc.Sample, *, key: PRNGKeyArray) -> dc.Estimate:
+        """MMD² over all pairs of rows, in float64, with a normal interval."""
         with jax.enable_x64(True):
-            rows, kernel, diagnostics = self.prepare(x, y, key)
-            value, variance = value_and_variance(kernel, rows, x.mass, y.mass, self.biased)
+            pooled = self.prepare(x, y, key)
+            value, variance = value_and_variance(
+                pooled.kernel, pooled.rows, x.mass, y.mass, biased=self.biased
+            )
         interval = dc.normal_interval(value, variance**0.5)
-        return dc.Estimate(value, interval, "estimate", self.unit, diagnostics)
+        return dc.Estimate(value, interval, "estimate", self.unit, pooled.diagnostics)
 
     def test(
         self, x: dc.Sample, y: dc.Sample, *, permutations: int, key: PRNGKeyArray
     ) -> dc.TestResult:
+        """A permutation test of the unbiased MMD², with all labellings in one matrix product."""
         with jax.enable_x64(True):
-            rows, kernel, diagnostics = self.prepare(x, y, key)
-            found = permute(_Anchored(kernel), rows, x, y, permutations, key)
-        values = found.values[:, 0]
-        chance = dc.p_value(values, found.rounding[0])
-        return dc.TestResult(float(values[0]), chance, found.effect_size(0), diagnostics)
+            pooled = self.prepare(x, y, key)
+            permuted = permute(_Anchored(pooled.kernel), pooled.rows, x, y, permutations, key)
+        values = permuted.values[:, 0]
+        p_value = dc.p_value(values, permuted.rounding[0])
+        return dc.TestResult(float(values[0]), p_value, permuted.effect_size(0), pooled.diagnostics)
 
-    def prepare(
-        self, x: dc.Sample, y: dc.Sample, key: PRNGKeyArray
-    ) -> tuple[Float[np.ndarray, "rows columns"], Kernel, dict[str, float]]:
-        """The pooled rows, the kernel with its bandwidths, and the median if one was needed."""
-        rows, found = pool(x, y, centred=self.shift_invariant), {}
+    def prepare(self, x: dc.Sample, y: dc.Sample, key: PRNGKeyArray) -> Pooled:
+        """Pool the rows, and fill in the bandwidths that were left to the median heuristic."""
+        rows = pool(x, y, centred=self.shift_invariant)
+        diagnostics = {}
 
         def median() -> float:
-            if not found:
-                found["bandwidth"] = median_distance(rows, key)
-            return found["bandwidth"]
+            if "bandwidth" not in diagnostics:
+                diagnostics["bandwidth"] = median_distance(rows, key)
+            return diagnostics["bandwidth"]
 
-        return rows, jax.device_put(self.kernel.with_bandwidth(median)), found
+        kernel = jax.device_put(self.kernel.with_bandwidth(median))
+        return Pooled(rows, kernel, diagnostics)
 
 
 class _Anchored(eqx.Module):
-    """A kernel less its terms in one row alone, which cancel from MMD² but would swamp float32."""
+    """The kernel centred at the origin: k(a, b) - k(a, 0) - k(0, b) + k(0, 0).
+
+    Terms in one row alone cancel from MMD², but they would swamp float32 on the way.
+    """
 
     kernel: Kernel
 
-    def each(self, a: Tile, b: Tile, use: Callable[[Gram], Any]) -> Any:
-        k, origin = self.kernel, jnp.zeros_like(a[:1])
-        found = use(k(a, b) - k(a, origin) - k(origin, b) + k(origin, origin))
-        return jax.tree.map(lambda each: each[None], found)
+    def each(self, a: Tile, b: Tile, use: Callable[[Gram], Result]) -> Result:
+        k = self.kernel
+        origin = jnp.zeros_like(a[:1])
+        result = use(k(a, b) - k(a, origin) - k(origin, b) + k(origin, origin))
+        return jax.tree.map(lambda leaf: leaf[None], result)

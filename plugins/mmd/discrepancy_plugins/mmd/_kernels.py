@@ -10,20 +10,40 @@ from jaxtyping import Array, Float, Scalar, ScalarLike
 
 import discrepancy_core as dc
 
-Left, Right, Gram = Float[Array, "n columns"], Float[Array, "m columns"], Float[Array, "n m"]
+Left = Float[Array, "n columns"]
+Right = Float[Array, "m columns"]
+Gram = Float[Array, "n m"]
+RowKernel = Callable[[Float[Array, " columns"], Float[Array, " columns"]], Scalar]
 
 
 class Kernel(eqx.Module):
-    """Gives the kernel between every row of x and every row of y.
+    """A symmetric function k(x, y) of two rows, which the MMD compares samples by.
 
-    Fields that are not numbers, arrays or kernels must be static.
+    A subclass defines `__call__`. Its fields that are not numbers, arrays or kernels must be
+    static. The sum of two kernels, `first + second`, is a kernel.
     """
 
     @abc.abstractmethod
-    def __call__(self, x: Left, y: Right) -> Gram: ...
+    def __call__(self, x: Left, y: Right) -> Gram:
+        """The Gram matrix.
+
+        Args:
+            x: Some rows.
+            y: Other rows, with the same columns.
+
+        Returns:
+            The matrix with k(x[i], y[j]) at row i and column j.
+        """
 
     def with_bandwidth(self, median: Callable[[], ScalarLike]) -> "Kernel":
-        """This kernel, with `median()` for any bandwidth that was left out."""
+        """This kernel, with `median()` for any bandwidth that was left out.
+
+        Args:
+            median: Gives the median distance between rows. It is called only if it is needed.
+
+        Returns:
+            A kernel that can be called.
+        """
         return self
 
     @property
@@ -36,6 +56,8 @@ class Kernel(eqx.Module):
 
 
 class _Radial(Kernel):
+    """A function of the Euclidean distance over a bandwidth."""
+
     bandwidth: ScalarLike | None = None
 
     def __check_init__(self) -> None:
@@ -60,28 +82,44 @@ class _Radial(Kernel):
 
 
 class Gaussian(_Radial):
-    """exp(-r²/2σ²), where σ is the bandwidth: by default the median distance."""
+    """The Gaussian kernel, k(x, y) = exp(-‖x - y‖²/2σ²).
+
+    Attributes:
+        bandwidth: The length σ, in the data's units; by default the median distance between rows.
+    """
 
     def _at_unit_bandwidth(self, x: Left, y: Right) -> Gram:
         return jnp.exp(-dc.squared_distances(x, y) / 2)
 
 
 class Laplace(_Radial):
-    """exp(-r/σ), with r the Euclidean distance."""
+    """The Laplace kernel, k(x, y) = exp(-‖x - y‖/σ), with the Euclidean norm.
+
+    Attributes:
+        bandwidth: The length σ, in the data's units; by default the median distance between rows.
+    """
 
     def _at_unit_bandwidth(self, x: Left, y: Right) -> Gram:
         return jnp.exp(-dc.distances(x, y))
 
 
 class InverseMultiquadric(_Radial):
-    """1/√(1 + r²/σ²), whose heavy tail still sees distant rows."""
+    """The kernel k(x, y) = 1/√(1 + ‖x - y‖²/σ²), whose heavy tail still sees distant rows.
+
+    Attributes:
+        bandwidth: The length σ, in the data's units; by default the median distance between rows.
+    """
 
     def _at_unit_bandwidth(self, x: Left, y: Right) -> Gram:
         return jax.lax.rsqrt(1 + dc.squared_distances(x, y))
 
 
 class Distance(Kernel):
-    """-r, whose MMD² is the energy distance."""
+    """The negated Euclidean distance, k(x, y) = -‖x - y‖, whose MMD² is the energy distance.
+
+    References:
+        Sejdinovic et al. (2013), https://arxiv.org/abs/1207.6076
+    """
 
     @dc.checked
     def __call__(self, x: Left, y: Right) -> Gram:
@@ -95,7 +133,7 @@ class Distance(Kernel):
 
 
 class Linear(Kernel):
-    """x·y, whose MMD is the distance between the means."""
+    """The linear kernel, k(x, y) = x·y, whose MMD is the distance between the means."""
 
     @dc.checked
     def __call__(self, x: Left, y: Right) -> Gram:
@@ -107,7 +145,13 @@ class Linear(Kernel):
 
 
 class Polynomial(Kernel):
-    """(scale · x·y + offset)^degree, where scale is 1/columns by default."""
+    """The polynomial kernel, k(x, y) = (scale · x·y + offset)^degree.
+
+    Attributes:
+        degree: The highest order of the moments that the MMD compares.
+        scale: The factor on the dot product; by default one over the number of columns.
+        offset: Zero or more. At zero, only the moments of order `degree` count.
+    """
 
     degree: int = eqx.field(default=3, static=True)
     scale: float | None = None
@@ -125,7 +169,7 @@ class Polynomial(Kernel):
 
 
 class Sum(Kernel):
-    """What `first + second` gives."""
+    """The sum of two kernels, as `first + second` gives it. Its MMD² is the sum of theirs."""
 
     first: Kernel
     second: Kernel
@@ -142,11 +186,14 @@ class Sum(Kernel):
 
 
 class Custom(Kernel):
-    """A symmetric, positive definite function of two rows, written with `jax.numpy`."""
+    """A kernel from a function of two rows.
 
-    function: Callable[[Float[Array, " columns"], Float[Array, " columns"]], Scalar] = eqx.field(
-        static=True
-    )
+    Attributes:
+        function: Takes two vectors to one number. It must be symmetric and positive definite,
+            and written with `jax.numpy`.
+    """
+
+    function: RowKernel = eqx.field(static=True)
 
     @dc.checked
     def __call__(self, x: Left, y: Right) -> Gram:

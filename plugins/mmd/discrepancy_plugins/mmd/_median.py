@@ -1,22 +1,33 @@
-"""The median distance between rows, the default bandwidth.
+"""The median heuristic: the median distance between rows, as the default bandwidth.
 
 Where most pairs are tied it is the median of the rest, and where all are, one.
 """
 
+import math
 from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, PRNGKeyArray, Scalar
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Scalar
 
 import discrepancy_core as dc
 
 from ._kernels import Gram
 from ._tiles import Tile, cut
 
-_TILE, _EXACT_ROWS, _SAMPLED_TILES = 256, 2048, 32
-_TRACED_ROWS = 1024
+_TILE = 256
+# Up to this many rows every pair is measured. Beyond it, random tiles hold as many pairs as that.
+_MOST_EXACT_ROWS = 2048
+_SAMPLED_TILES = 32
+_SAMPLING_STREAM = 1
+# Under `jit` the median is taken at every step of training, so it reads fewer rows.
+_MOST_TRACED_ROWS = 1024
+
+# A float32 without its sign, and the bit pattern of infinity. Larger patterns are NaN.
+_MAGNITUDE_BITS = 31
+_INFINITY_BITS = 0x7F800000
+
 euclidean = jax.jit(dc.distances)
 
 
@@ -26,22 +37,25 @@ def pair_distances(
     metric: Callable[[Tile, Tile], Gram],
 ) -> Float[np.ndarray, " pairs"]:
     """All pairs' distances; past 2,048 rows, two million pairs chosen without regard to order."""
-    count, exact = len(rows), len(rows) <= _EXACT_ROWS
-    if exact:
-        pairs = [(i, j) for j in range(-(-count // _TILE)) for i in range(j + 1)]
+    if len(rows) <= _MOST_EXACT_ROWS:
+        places = [(i, j) for j in range(math.ceil(len(rows) / _TILE)) for i in range(j + 1)]
     else:
-        rng = dc.host_rng(key, 1)
-        draws = [rng.choice(count, 2 * _TILE, replace=False) for _ in range(_SAMPLED_TILES)]
-        rows, pairs = rows[np.concatenate(draws)], [(2 * i, 2 * i + 1) for i in range(len(draws))]
+        rng = dc.host_rng(key, _SAMPLING_STREAM)
+        # Each draw fills both sides of one tile, so no row meets itself.
+        draws = [rng.choice(len(rows), 2 * _TILE, replace=False) for _ in range(_SAMPLED_TILES)]
+        rows = rows[np.concatenate(draws)]
+        places = [(2 * draw, 2 * draw + 1) for draw in range(_SAMPLED_TILES)]
     tiles = cut(rows, _TILE)
-    found = []
-    for (i, j), tile in zip(pairs, [metric(tiles[i], tiles[j]) for i, j in pairs], strict=True):
-        tile = np.asarray(tile)[: len(rows) - i * _TILE, : len(rows) - j * _TILE]
-        found.append(tile[~np.tri(len(tile), dtype=bool)] if i == j else tile.ravel())
-    return np.concatenate(found)
+    started = [metric(tiles[i], tiles[j]) for i, j in places]
+    distances = []
+    for (i, j), padded in zip(places, started, strict=True):
+        tile = np.asarray(padded)[: len(rows) - i * _TILE, : len(rows) - j * _TILE]
+        distances.append(tile[~np.tri(len(tile), dtype=bool)] if i == j else tile.ravel())
+    return np.concatenate(distances)
 
 
 def median_distance(rows: Float[np.ndarray, "rows columns"], key: PRNGKeyArray) -> float:
+    """The median Euclidean distance between the rows, on the host."""
     distances = pair_distances(rows, key, euclidean)
     if np.count_nonzero(distances) * 2 <= len(distances):
         distances = distances[distances > 0]
@@ -56,28 +70,29 @@ def median_distance(rows: Float[np.ndarray, "rows columns"], key: PRNGKeyArray) 
 
 def traced_median_distance(p: dc.Batch, q: dc.Batch) -> Scalar:
     """The same under `jit`, from at most 1,024 evenly spaced rows. It passes no gradient."""
-    stride = -(-(len(p) + len(q)) // _TRACED_ROWS)
+    stride = math.ceil((len(p) + len(q)) / _MOST_TRACED_ROWS)
     rows = jax.lax.stop_gradient(jnp.concatenate([p.values, q.values])[::stride])
-    real = (jnp.concatenate([p.mass, q.mass]) > 0)[::stride]
+    has_weight = (jnp.concatenate([p.mass, q.mass]) > 0)[::stride]
     unit = dc.largest(rows)
     distances = dc.distances(dc.split_rows(rows / unit), rows / unit).astype(jnp.float32)
-    pairs = jnp.triu(real[:, None] & real[None, :], 1)
-    apart = pairs & (distances > 0)
-    median = _median(distances, jnp.where(2 * apart.sum() <= pairs.sum(), apart, pairs))
-    return jnp.where(apart.any(), unit * median.astype(unit.dtype), 1)
+    pairs = jnp.triu(has_weight[:, None] & has_weight[None, :], 1)
+    untied = pairs & (distances > 0)
+    mostly_tied = 2 * untied.sum() <= pairs.sum()
+    median = _masked_median(distances, jnp.where(mostly_tied, untied, pairs))
+    return jnp.where(untied.any(), unit * median.astype(unit.dtype), 1)
 
 
-def _median(values: Float[Array, "n n"], counted: Bool[Array, "n n"]) -> Scalar:
+def _masked_median(values: Float[Array, "n n"], counted: Bool[Array, "n n"]) -> Scalar:
     """By bisection on the bits, which order positive floats: XLA sorts slowly on a CPU."""
-    values, count = jnp.where(counted, values, jnp.inf), counted.sum()
+    values = jnp.where(counted, values, jnp.inf)
+    count = counted.sum()
 
-    def settle_bit(place: int, bits: Array) -> Array:
-        trial = bits | jnp.left_shift(1, 30 - place).astype(jnp.int32)
+    def settle_bit(step: int, bits: Int[Array, ""]) -> Int[Array, ""]:
+        trial = bits | jnp.left_shift(1, _MAGNITUDE_BITS - 1 - step).astype(jnp.int32)
         smaller = (values < trial.view(jnp.float32)).sum(dtype=jnp.float32)
-        return jnp.where(
-            (2 * smaller < count.astype(jnp.float32)) & (trial < 0x7F800000), trial, bits
-        )
+        not_past_median = (2 * smaller < count.astype(jnp.float32)) & (trial < _INFINITY_BITS)
+        return jnp.where(not_past_median, trial, bits)
 
-    low = jax.lax.fori_loop(0, 31, settle_bit, jnp.int32(0)).view(jnp.float32)
-    above = jnp.where(values > low, values, jnp.inf).min()
-    return jnp.where(2 * (values <= low).sum() > count, low, (low + above) / 2)
+    lower = jax.lax.fori_loop(0, _MAGNITUDE_BITS, settle_bit, jnp.int32(0)).view(jnp.float32)
+    upper = jnp.where(values > lower, values, jnp.inf).min()
+    return jnp.where(2 * (values <= lower).sum() > count, lower, (lower + upper) / 2)

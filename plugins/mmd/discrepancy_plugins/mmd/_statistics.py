@@ -1,8 +1,12 @@
-"""The adaptive test's statistics, for every labelling at once."""
+"""The adaptive test's statistics, for every labelling at once.
 
-from typing import NamedTuple, Self
+Each is a function of the difference between the two samples' mean features, whitened by the
+pooled covariance. A mean of squares finds a change that is spread over many features, and a soft
+maximum one that is confined to a few.
+"""
 
-import equinox as eqx
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 from jax.nn import logsumexp
@@ -11,58 +15,60 @@ from jaxtyping import Array, Bool, Float
 import discrepancy_core as dc
 
 from ._features import Features
+from ._whitening import Spectrum, Whitener, scale_rows
 
 Values = Float[Array, " labellings"]
 
+# The effect size reads this many of each column's terms, and this rank of each local family.
+_EFFECT_TERMS = 10
+_EFFECT_RANK = 24
+# Added to the variance at each landmark, so that one with no rows near it cannot stand out.
+_LANDMARK_RIDGE = 1e-3
+
 
 class Statistic(NamedTuple):
-    """One way to look for a difference."""
+    """One way to look for a difference.
 
-    weight: float  # its share of the prior belief about what differences are like
+    Attributes:
+        weight: Its share of the prior belief about what differences are like. The weights were
+            set on the published and design tasks of the power study.
+        values: The statistic of each labelling.
+    """
+
+    weight: float
     values: Values
 
 
-class Whitener(eqx.Module):
-    """The pooled covariance of each family of features, factored."""
+class Statistics(NamedTuple):
+    """All that the test reads from one block of labellings.
 
-    mean: Features
-    columns: Float[Array, "columns orders orders"]
-    pairs: Float[Array, " pairs"]
-    linear: tuple[Float[Array, " size"], Float[Array, "size size"]]
-    local: tuple[Float[Array, "bandwidths size"], Float[Array, "bandwidths size size"]]
+    Attributes:
+        families: The statistics, by the name of their family.
+        squared_distances: Between the two means, in pooled standard deviations.
+    """
 
-    @classmethod
-    def of(cls, examples: Features, real: Float[Array, " rows"]) -> Self:
-        return cls(*_factor(examples, real))
+    families: dict[str, list[Statistic]]
+    squared_distances: Float[Array, "labellings distances"]
 
 
-@jax.jit
-def _factor(examples: Features, real: Float[Array, " rows"]) -> tuple:
-    mass = real / real.sum()
-    # From the first row, so that a constant feature is exactly zero.
-    mean = jax.tree.map(lambda each: each[0] + jnp.tensordot(mass, each - each[:1], 1), examples)
-    centred = jax.tree.map(lambda each, m: _by_row(jnp.sqrt(mass), each - m[None]), examples, mean)
+class _Projected:
+    """Differences of mean features along the principal axes of their pooled covariance."""
 
-    def covariance(values: Float[Array, "rows sets size"]) -> Float[Array, "sets size size"]:
-        values = values.transpose(1, 2, 0)
-        return values @ values.mT
+    def __init__(self, differences: Float[Array, "labellings size"], spectrum: Spectrum) -> None:
+        self._components = differences @ spectrum.axes
+        self._spectrum = spectrum
 
-    # In order, each term less what the earlier ones explain; the ridge drops repeats.
-    within = covariance(centred.columns.mT)
-    ridge = 1e-3 * jnp.diagonal(within, axis1=1, axis2=2) + 1e-8
-    identity = jnp.broadcast_to(jnp.eye(within.shape[1], dtype=within.dtype), within.shape)
-    lower = jnp.linalg.cholesky(within + ridge[:, None, :] * identity)
-    return (
-        mean,
-        jax.scipy.linalg.solve_triangular(lower, identity, lower=True),
-        jax.lax.rsqrt((centred.pairs**2).sum(axis=0) + 1e-6),
-        tuple(jnp.linalg.eigh(centred.linear.T @ centred.linear)),
-        tuple(jnp.linalg.eigh(covariance(centred.local))),
-    )
+    def hotelling(self, *, rank: int | None) -> Values:
+        """Hotelling's T², with a ridge that leaves about `rank` degrees of freedom."""
+        return self._components**2 @ (1 / self._spectrum.ridged(rank))
 
-
-def _by_row(factors: Float[Array, " rows"], values: Float[Array, "rows ..."]) -> Array:
-    return factors.reshape(-1, *[1] * (values.ndim - 1)) * values
+    def squared_witness(self, *, rank: int) -> Float[Array, "labellings size"]:
+        """The square of the whitened witness function at each landmark, over its variance."""
+        variances, axes = self._spectrum
+        ridged = self._spectrum.ridged(rank)
+        witness = (self._components * jax.lax.rsqrt(ridged)[None]) @ axes.T
+        null_variance = axes**2 @ (variances / ridged) + _LANDMARK_RIDGE
+        return witness**2 / null_variance[None]
 
 
 @jax.jit
@@ -71,86 +77,79 @@ def statistics(
     sums: Features,
     sizes: Float[Array, " units"],
     labels: Bool[Array, "labellings units"],
-) -> tuple[dict[str, list[Statistic]], Float[Array, "labellings distances"]]:
-    """The statistics by family; and squared distances, in pooled standard deviations."""
-    labels = dc.split_rows(labels).astype(sizes.dtype)
-    total, n = sizes.sum(), labels @ sizes
-    balance = n * (total - n) / total
-    contrasts = jnp.where(sizes[None] > 0, labels - (n / total)[:, None], 0)
-    contrasts *= jax.lax.rsqrt(balance)[:, None]
-    # Of unit variance once whitened, for independent rows.
-    gaps = jax.tree.map(
-        lambda each, mean: jnp.tensordot(contrasts, each - _by_row(sizes, mean[None]), 1),
-        sums,
-        whitener.mean,
-    )
-    columns = jnp.einsum("cij,bjc->bci", whitener.columns, gaps.columns)
-    pairs = (gaps.pairs * whitener.pairs[None]) ** 2
-    linear = _Spectrum(gaps.linear, *whitener.linear)
-    # From the finest bandwidth to the widest.
-    local = [_Spectrum(gaps.local[:, b], *(each[b] for each in whitener.local)) for b in range(5)]
+) -> Statistics:
+    """From each unit's sum of features and number of rows. Units of no rows are padding."""
+    in_x = dc.split_rows(labels).astype(sizes.dtype)
+    total = sizes.sum()
+    n = in_x @ sizes
+    effective_rows = n * (total - n) / total
+    # Scaled so that, for independent rows, a difference of means has its feature's variance.
+    contrasts = jnp.where(sizes[None] > 0, in_x - (n / total)[:, None], 0)
+    contrasts *= jax.lax.rsqrt(effective_rows)[:, None]
 
-    def terms(count: int) -> Float[Array, "labellings columns"]:
-        return (columns[..., :count] ** 2).sum(axis=-1)
+    def difference(unit_sums: Float[Array, "units *shape"], mean: Array) -> Array:
+        return jnp.tensordot(contrasts, unit_sums - scale_rows(sizes, mean[None]), 1)
 
-    # The weights were set on the published and design tasks of the power study.
-    found = {
-        "columns": [
-            Statistic(1.5, _few(terms(1))),
-            Statistic(2.0, terms(1).mean(axis=1)),
-            Statistic(0.7, _few(terms(2))),
-            Statistic(0.5, _few(terms(4))),
-            Statistic(1.0, _few(terms(7))),
-            Statistic(0.7, terms(7).mean(axis=1)),
-            Statistic(0.3, terms(10).mean(axis=1)),
-            # All columns moved one way, or all widened.
-            Statistic(0.4, columns[..., 0].sum(axis=1) ** 2 / columns.shape[1]),
-            Statistic(0.7, columns[..., 1].sum(axis=1) ** 2 / columns.shape[1]),
-        ],
-        "means": [Statistic(1.0, linear.distance(None))],
-        "correlations": [Statistic(1.0, _few(pairs)), Statistic(0.4, pairs.mean(axis=1))],
-        "local": [
-            Statistic(4.0, local[0].distance(24)),
-            Statistic(2.5, _few(local[0].spots(4))),
-            Statistic(2.0, local[1].distance(24)),
-            Statistic(5.0, local[1].distance(48)),
-            Statistic(5.0, local[2].distance(48)),
-            Statistic(3.0, local[3].distance(24)),
-            Statistic(1.0, local[3].distance(100)),
-            Statistic(3.0, _few(local[3].spots(24))),
-            Statistic(4.0, local[4].distance(100)),
-        ],
+    differences = jax.tree.map(difference, sums, whitener.mean)
+    columns = jnp.einsum("cij,bjc->bci", whitener.columns, differences.columns)
+    pairs = (differences.pairs * whitener.pairs[None]) ** 2
+    means = _Projected(differences.linear, whitener.linear).hotelling(rank=None)
+    local = [
+        _Projected(differences.local[:, bandwidth], Spectrum(variances, axes))
+        for bandwidth, (variances, axes) in enumerate(zip(*whitener.local, strict=True))
+    ]
+
+    families = {
+        "columns": _column_statistics(columns),
+        "means": [Statistic(1.0, means)],
+        "correlations": [Statistic(1.0, _soft_maximum(pairs)), Statistic(0.4, pairs.mean(axis=1))],
+        "local": _local_statistics(local),
     }
-    whole = jnp.stack([each.values for each in found["means"]] + [s.distance(24) for s in local], 1)
-    distances = jnp.concatenate([terms(10), pairs, whole], axis=1) / balance[:, None]
-    return dc.replicated((found, distances))
+    multivariate = jnp.stack([means, *(each.hotelling(rank=_EFFECT_RANK) for each in local)], 1)
+    squares = jnp.concatenate([_smooth_test(columns, terms=_EFFECT_TERMS), pairs, multivariate], 1)
+    return dc.replicated(Statistics(families, squares / effective_rows[:, None]))
 
 
-def _few(squares: Float[Array, "labellings count"]) -> Values:
-    """A soft maximum, for a change in only a few of the terms."""
+def _column_statistics(columns: Float[Array, "labellings columns orders"]) -> list[Statistic]:
+    """The first term sees a column's location, the second its scale, and the rest its shape."""
+    width = columns.shape[1]
+    all_shifted = columns[..., 0].sum(axis=1) ** 2 / width
+    all_widened = columns[..., 1].sum(axis=1) ** 2 / width
+    return [
+        Statistic(1.5, _soft_maximum(_smooth_test(columns, terms=1))),
+        Statistic(2.0, _smooth_test(columns, terms=1).mean(axis=1)),
+        Statistic(0.7, _soft_maximum(_smooth_test(columns, terms=2))),
+        Statistic(0.5, _soft_maximum(_smooth_test(columns, terms=4))),
+        Statistic(1.0, _soft_maximum(_smooth_test(columns, terms=7))),
+        Statistic(0.7, _smooth_test(columns, terms=7).mean(axis=1)),
+        Statistic(0.3, _smooth_test(columns, terms=10).mean(axis=1)),
+        Statistic(0.4, all_shifted),
+        Statistic(0.7, all_widened),
+    ]
+
+
+def _local_statistics(by_bandwidth: list[_Projected]) -> list[Statistic]:
+    finest, fine, middle, wide, widest = by_bandwidth
+    return [
+        Statistic(4.0, finest.hotelling(rank=24)),
+        Statistic(2.5, _soft_maximum(finest.squared_witness(rank=4))),
+        Statistic(2.0, fine.hotelling(rank=24)),
+        Statistic(5.0, fine.hotelling(rank=48)),
+        Statistic(5.0, middle.hotelling(rank=48)),
+        Statistic(3.0, wide.hotelling(rank=24)),
+        Statistic(1.0, wide.hotelling(rank=100)),
+        Statistic(3.0, _soft_maximum(wide.squared_witness(rank=24))),
+        Statistic(4.0, widest.hotelling(rank=100)),
+    ]
+
+
+def _smooth_test(
+    columns: Float[Array, "labellings columns orders"], *, terms: int
+) -> Float[Array, "labellings columns"]:
+    """Neyman's smooth test of each column: the sum of its first whitened terms' squares."""
+    return (columns[..., :terms] ** 2).sum(axis=-1)
+
+
+def _soft_maximum(squares: Float[Array, "labellings count"]) -> Values:
+    """2 log mean exp(χ²/2), which is near the largest χ² where one stands out."""
     return 2 * logsumexp(squares / 2, axis=1) - 2 * jnp.log(squares.shape[1])
-
-
-class _Spectrum:
-    """Gaps along principal axes. A `rank` whitens about that many and fades out the rest."""
-
-    def __init__(
-        self,
-        gaps: Float[Array, "labellings size"],
-        variances: Float[Array, " size"],
-        axes: Float[Array, "size size"],
-    ) -> None:
-        self._along, self._variances, self._axes = gaps @ axes, jnp.maximum(variances, 0), axes
-
-    def _ridged(self, rank: int | None) -> Float[Array, " size"]:
-        floor = 1e-5 * self._variances[-1] + 1e-12
-        return self._variances + floor + (0 if rank is None else self._variances[-rank - 1])
-
-    def distance(self, rank: int | None) -> Values:
-        return self._along**2 @ (1 / self._ridged(rank))
-
-    def spots(self, rank: int) -> Float[Array, "labellings size"]:
-        """The squared, whitened gap around each landmark."""
-        ridged = self._ridged(rank)
-        spread = self._axes**2 @ (self._variances / ridged) + 1e-3
-        return ((self._along * jax.lax.rsqrt(ridged)[None]) @ self._axes.T) ** 2 / spread[None]
