@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 import discrepancy_core as dc
 from discrepancy_plugins import transport
-from discrepancy_plugins.transport import _entropic
+from discrepancy_plugins.transport import _problem
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(60, 3)), RNG.normal(0.4, 1.3, size=(45, 3))
@@ -79,7 +79,7 @@ def test_sinkhorn_against_pot(epsilon, weights):
 
 
 def test_sinkhorn_without_a_stored_kernel(monkeypatch):
-    monkeypatch.setattr(_entropic, "_room", lambda: (400, 0))
+    monkeypatch.setattr(_problem, "_limits", lambda: _problem.Limits(block=400, stored=0))
     method = transport.sinkhorn(epsilon=0.3, max_iterations=999)  # a setting not yet compiled
     assert method.value(X, Y) == pytest.approx(debiased(*masses((None, None)), 0.3), rel=1e-3)
 
@@ -158,6 +158,12 @@ def test_the_interval_covers_the_populations_distance(shift, columns):
         for _ in range(100)
     ]
     assert np.mean([each.interval[0] <= shift <= each.interval[1] for each in found]) >= 0.88
+    # Width alone must not do it. The margin is Student's, on eight blocks, and a difference of
+    # two means has the standard error √(2/160).
+    margin = stats.t.ppf(0.975, 7) * np.sqrt(2 / 160)
+    assert np.median([each.interval[1] - each.value for each in found]) < 1.2 * margin
+    if (shift, columns) == (1, 1):
+        assert np.median([each.value - each.interval[0] for each in found]) < 1.5 * margin
 
 
 def test_exact_transport_refuses_large_problems():

@@ -12,15 +12,22 @@ from scipy.special import stdtrit
 
 import discrepancy_core as dc
 
+# An estimate's interval comes from this many disjoint blocks of each sample: enough for a
+# standard deviation, while each block stays large enough to resemble the whole.
 _BLOCKS = 8
+# The most entries in a plan, or in the exact solver's matrix of costs: 800 MB in float64.
+MOST_PAIRS = 100_000_000
 
 Cost = Callable[[Float[Array, " columns"], Float[Array, " columns"]], Scalar]
 
 
 class Plan(NamedTuple):
-    """`matrix[i, j]` is the mass that goes from row i of x to row j of y.
+    """An optimal coupling of two samples, as `plan` returns it.
 
-    `potentials` are the dual variables (f, g); their means add up to the plan's objective.
+    Attributes:
+        matrix: At `[i, j]`, the mass that goes from row i of x to row j of y. It sums to one.
+        potentials: The dual variables (f, g), one for each row of x and of y. Their means add up
+            to the plan's objective.
     """
 
     matrix: Float[np.ndarray, "n m"]
@@ -28,7 +35,7 @@ class Plan(NamedTuple):
 
 
 class Transport(dc.Discrepancy):
-    """A distance between the samples themselves, which lies above that of their populations."""
+    """A distance between empirical distributions, biased upward for that of their populations."""
 
     @property
     def reads_features(self) -> bool:
@@ -43,22 +50,30 @@ class Transport(dc.Discrepancy):
         return 1 / (columns + 1)
 
     def estimate(self, x: dc.Sample, y: dc.Sample, *, key: PRNGKeyArray) -> dc.Estimate:
-        """Disjoint blocks give the interval: their spread the noise, their excess the bias."""
+        """The distance between the samples, with an interval for that of their populations.
+
+        The interval comes from subsampling. The distances of disjoint blocks give a Student's t
+        margin, and their excess over the whole samples' gives the bias by Richardson extrapolation.
+        """
+        value = self._distance(x, y, key)
         count = min(_BLOCKS, len(x), len(y))
-        value = self._on_host(x, y, key)
-        blocks = (_blocks(each, count, key) for each in (x, y))
-        parts = np.array([self._on_host(p, q, key) for p, q in zip(*blocks, strict=True)])
-        noise = stdtrit(count - 1, 0.975) * parts.std(ddof=1) / count**0.5
-        bias = max(parts.mean() - value, 0) / (count ** self.bias_rate(x.values.shape[1]) - 1)
-        interval = float(min(max(value - bias - noise, 0), value)), float(value + noise)
-        return dc.Estimate(value, interval, "estimate", self.unit, {"bias": float(bias)})
+        pairs = zip(_blocks(x, count, key), _blocks(y, count, key), strict=True)
+        of_blocks = np.array([self._distance(p, q, key) for p, q in pairs])
+        margin = stdtrit(count - 1, 0.975) * of_blocks.std(ddof=1) / count**0.5
+
+        # A block's bias is this many times that of the whole.
+        bias_ratio = count ** self.bias_rate(x.values.shape[1])
+        bias = max(of_blocks.mean() - value, 0) / (bias_ratio - 1)
+        low = float(min(max(value - bias - margin, 0), value))
+        high = float(value + margin)
+        return dc.Estimate(value, (low, high), "estimate", self.unit, {"bias": float(bias)})
 
     def check(self, value: float) -> None:
         """Raise if `value` is not a result."""
         if math.isnan(value):
             raise ValueError("The transport cost is NaN. Give finite rows and a finite cost.")
 
-    def _on_host(self, x: dc.Sample, y: dc.Sample, key: PRNGKeyArray) -> float:
+    def _distance(self, x: dc.Sample, y: dc.Sample, key: PRNGKeyArray) -> float:
         with jax.enable_x64(True):
             value = float(self.value(as_batch(x), as_batch(y), key=key))
         self.check(value)
@@ -66,11 +81,13 @@ class Transport(dc.Discrepancy):
 
 
 def _blocks(sample: dc.Sample, count: int, key: PRNGKeyArray) -> Iterator[dc.Sample]:
+    """Disjoint random subsamples of equal size."""
     rows = dc.host_rng(key).permutation(len(sample))[: len(sample) // count * count]
     return map(sample.take, rows.reshape(count, -1))
 
 
 def as_batch(sample: dc.Sample) -> dc.Batch:
+    """The sample on the device; in float64, where the caller has switched that on."""
     return dc.Batch(*jax.device_put((sample.values.astype(np.float64), sample.weights)))
 
 
@@ -81,15 +98,20 @@ def cost_matrix(
 
 
 def on_unit_scale(p: dc.Batch, q: dc.Batch) -> tuple[dc.Batch, dc.Batch, Scalar]:
-    """Both batches moved and shrunk alike, so that no power of a distance overflows."""
-    x, y = p.values - p.centre, q.values - p.centre
+    """Both batches shifted and scaled alike, so that no power of a distance overflows.
+
+    The third result is the length, in the data's units, that has become one.
+    """
+    centre = p.centre
+    x, y = p.values - centre, q.values - centre
     unit = dc.largest(x, y)
     return p.holding(x / unit), q.holding(y / unit), unit
 
 
 def root(cost: Scalar, power: float) -> Scalar:
     """The p-th root, with a zero gradient at zero."""
-    return jnp.where(cost <= 0, 0, jnp.where(cost <= 0, 1, cost) ** (1 / power))
+    at_zero = cost <= 0
+    return jnp.where(at_zero, 0, jnp.where(at_zero, 1, cost) ** (1 / power))
 
 
 def check_power(power: float) -> None:

@@ -8,16 +8,21 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.core import Tracer
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Scalar, ScalarLike
 
 import discrepancy_core as dc
 
-from ._base import Cost, Plan, Transport, cost_matrix, on_unit_scale
-from ._entropic import Problem, Solved, solve, solve_symmetric
-from ._exact import MOST_PAIRS
+from ._base import MOST_PAIRS, Cost, Plan, Transport, cost_matrix, on_unit_scale
+from ._entropic import Solved, solve, solve_symmetric
+from ._problem import Problem, dot
 
+# Every iteration is quadratic in the rows, so larger samples are refused.
 MOST_ROWS = 200_000
+# The default ε as a share of the cost within the samples, which makes it follow their units.
 _EPSILON_SHARE = 0.05
+# The typical size of a user's cost is measured on this many evenly spaced rows a side.
+_COST_SAMPLE_ROWS = 256
 
 
 class ConvergenceError(ValueError):
@@ -43,24 +48,44 @@ class Solution(NamedTuple):
 
 
 class _Setting(NamedTuple):
-    """The clouds as they are solved, in units where a cost of one stands for `unit`²."""
+    """The two samples as they are solved.
+
+    Attributes:
+        p: The first, scaled and centred on its own mean where the cost is the squared distance.
+        q: The second, likewise.
+        offset: The difference of the means that were taken out.
+        unit: A cost of one here stands for the square of this in the data's units.
+        typical_cost: The mean cost between p and q, from which ε-scaling starts.
+        epsilon: In the units of these costs.
+    """
 
     p: dc.Batch
     q: dc.Batch
     offset: Float[Array, " columns"]
     unit: Scalar
-    spread: Scalar
+    typical_cost: Scalar
     epsilon: Scalar
+
+
+class _DensePlan(NamedTuple):
+    matrix: Float[Array, "n m"]
+    f: Float[Array, " n"]
+    g: Float[Array, " m"]
+    marginal_error: Scalar
 
 
 class Sinkhorn(Transport):
     """OT(P, Q) - OT(P, P)/2 - OT(Q, Q)/2, where OT is the least cost plus ε·KL(plan, product).
 
     Attributes:
-        epsilon: In units of the cost; by default 5% of the mean cost within the two samples.
+        epsilon: The strength ε of the regularisation, in units of the cost. By default it is 5% of
+            the mean cost within the two samples.
         cost: A function of two rows; by default their squared distance.
         tolerance: The most mass by which a plan may miss its marginals.
-        max_iterations: For each of the three problems.
+        max_iterations: The most iterations for each of the three problems.
+
+    References:
+        Feydy et al. (2019), https://arxiv.org/abs/1810.08278
     """
 
     epsilon: ScalarLike | None = None
@@ -84,7 +109,7 @@ class Sinkhorn(Transport):
         """Raises if the iterations do not converge; under `jit`, where it cannot, gives NaN."""
         solution = self.solve(p, q)
         value = solution.value * jnp.where(solution.converged, 1, jnp.nan)
-        if not isinstance(solution.converged, jax.core.Tracer) and not solution.converged:  # pyright: ignore[reportAttributeAccessIssue]
+        if not isinstance(solution.converged, Tracer) and not solution.converged:
             self.check(math.nan)
         return value
 
@@ -109,74 +134,91 @@ class Sinkhorn(Transport):
         return _solve(dc.trace_floats(self), p, q)
 
     def plan(self, p: dc.Batch, q: dc.Batch) -> Plan:
+        """The entropic coupling of two batches, that of OT(P, Q). Raises unless it converges."""
         if len(p) * len(q) > MOST_PAIRS:
             raise ValueError(f"A plan holds at most {MOST_PAIRS:,} pairs of rows. Subsample.")
-        matrix, f, g, error = jax.device_get(_plan(dc.trace_floats(self), p, q))
-        self.check(0.0 if error <= self.tolerance else math.nan)
-        return Plan(np.asarray(matrix), (f, g))
+        plan = jax.device_get(_plan(dc.trace_floats(self), p, q))
+        self.check(0.0 if plan.marginal_error <= self.tolerance else math.nan)
+        return Plan(np.asarray(plan.matrix), (plan.f, plan.g))
 
 
 def _setting(method: Sinkhorn, p: dc.Batch, q: dc.Batch) -> _Setting:
     if method.cost is None:
         # The squared distance between the means separates out exactly, however far that is.
         p, q, unit = on_unit_scale(p, q)
-        centres = [jnp.matmul(each.mass, each.values, precision="highest") for each in (p, q)]
-        p, q = (
-            b.holding(b.values - centre[None]) for b, centre in zip((p, q), centres, strict=True)
-        )
-        offset = centres[0] - centres[1]
-        spread = p.mean((p.values**2).sum(axis=1)) + q.mean((q.values**2).sum(axis=1))
-        within = spread
+        p_mean, q_mean = dot(p.mass, p.values), dot(q.mass, q.values)
+        p = p.holding(p.values - p_mean[None])
+        q = q.holding(q.values - q_mean[None])
+        offset = p_mean - q_mean
+        # Once both are centred, either mean cost is the sum of their total variances.
+        across = within = p.mean((p.values**2).sum(axis=1)) + q.mean((q.values**2).sum(axis=1))
     else:
-        unit, offset = jnp.ones((), p.values.dtype), jnp.zeros_like(p.values[0])
-        x, y = (each.values[:: -(-len(each) // 256)] for each in (p, q))
-        spread = jnp.abs(cost_matrix(method.cost, x, y)).mean()
+        unit = jnp.ones((), p.values.dtype)
+        offset = jnp.zeros_like(p.values[0])
+        x, y = (each.values[:: math.ceil(len(each) / _COST_SAMPLE_ROWS)] for each in (p, q))
+        across = jnp.abs(cost_matrix(method.cost, x, y)).mean()
         within = sum(jnp.abs(cost_matrix(method.cost, each, each)).mean() for each in (x, y)) / 2
-    spread, within = jax.lax.stop_gradient((spread, within))
-    default = _EPSILON_SHARE * jnp.where(within > 1e-12 * spread + 1e-30, within, spread + 1)
-    epsilon = default if method.epsilon is None else method.epsilon / unit / unit
-    return _Setting(p, q, offset, unit, spread, jnp.asarray(epsilon, spread.dtype))
+    across, within = jax.lax.stop_gradient((across, within))
+
+    if method.epsilon is None:
+        # Two point masses have no cost within, and any positive ε gives their exact distance.
+        has_spread = within > 1e-12 * across + 1e-30
+        epsilon = _EPSILON_SHARE * jnp.where(has_spread, within, across + 1)
+    else:
+        epsilon = method.epsilon / unit / unit  # twice, since the square may overflow
+    return _Setting(p, q, offset, unit, across, jnp.asarray(epsilon, across.dtype))
 
 
-def _solved(
-    method: Sinkhorn, setting: _Setting, p: dc.Batch, q: dc.Batch, *, same: bool
+def _solve_pair(
+    method: Sinkhorn, setting: _Setting, p: dc.Batch, q: dc.Batch, *, symmetric: bool
 ) -> tuple[Problem, Solved]:
+    """The differentiable problem of moving p onto q, and its solution, which passes no gradient."""
     costs = dc.squared_distances if method.cost is None else partial(cost_matrix, method.cost)
     arrays = p.values, q.values, p.mass, q.mass
-    still, epsilon = (
-        Problem(costs, *jax.lax.stop_gradient(arrays)),
-        jax.lax.stop_gradient(setting.epsilon),
-    )
-    if same and method.cost is None:
-        solved = solve_symmetric(still, epsilon, method.tolerance, method.max_iterations)
+    detached = Problem(costs, *jax.lax.stop_gradient(arrays))
+    epsilon = jax.lax.stop_gradient(setting.epsilon)
+    # A user's cost need be neither symmetric nor zero on the diagonal.
+    if symmetric and method.cost is None:
+        solved = solve_symmetric(detached, epsilon, method.tolerance, method.max_iterations)
     else:
-        solved = solve(still, epsilon, setting.spread, method.tolerance, method.max_iterations)
+        solved = solve(
+            detached, epsilon, setting.typical_cost, method.tolerance, method.max_iterations
+        )
     return Problem(costs, *arrays), solved
 
 
 @eqx.filter_jit
 def _solve(method: Sinkhorn, p: dc.Batch, q: dc.Batch) -> Solution:
     setting = _setting(method, p, q)
-    p, q, unit, epsilon = setting.p, setting.q, setting.unit, setting.epsilon
-    value, errors, iterations = (setting.offset**2).sum(), [], jnp.int32(0)
-    for share, pair in ((1.0, (p, q)), (-0.5, (p, p)), (-0.5, (q, q))):
-        problem, solved = _solved(method, setting, *pair, same=share < 0)
-        value += share * problem.objective(solved.g, epsilon)
-        errors, iterations = [*errors, solved.error], iterations + solved.iterations
-    error = jnp.stack(errors).max()
+
+    def transport(p: dc.Batch, q: dc.Batch, *, symmetric: bool) -> tuple[Scalar, Solved]:
+        problem, solved = _solve_pair(method, setting, p, q, symmetric=symmetric)
+        return problem.objective(solved.g, setting.epsilon), solved
+
+    across, of_both = transport(setting.p, setting.q, symmetric=False)
+    within_p, of_p = transport(setting.p, setting.p, symmetric=True)
+    within_q, of_q = transport(setting.q, setting.q, symmetric=True)
+    value = (setting.offset**2).sum() + across - within_p / 2 - within_q / 2
+    error = jnp.stack([of_both.error, of_p.error, of_q.error]).max()
     return Solution(
-        value * unit * unit, error <= method.tolerance, error, iterations, epsilon * unit * unit
+        value=value * setting.unit * setting.unit,
+        converged=error <= method.tolerance,
+        marginal_error=error,
+        iterations=of_both.iterations + of_p.iterations + of_q.iterations,
+        epsilon=setting.epsilon * setting.unit * setting.unit,
     )
 
 
 @eqx.filter_jit
-def _plan(method: Sinkhorn, p: dc.Batch, q: dc.Batch) -> tuple[Array, ...]:
+def _plan(method: Sinkhorn, p: dc.Batch, q: dc.Batch) -> _DensePlan:
     setting = _setting(method, p, q)
-    p, q, offset, epsilon = setting.p, setting.q, setting.offset, setting.epsilon
-    problem, solved = _solved(method, setting, p, q, same=False)
-    f, g = problem.row_potential(solved.g, epsilon), solved.g
-    exponents = (f[:, None] + g[None] - problem.costs(p.values, q.values)) / epsilon
+    p, q = setting.p, setting.q
+    problem, solved = _solve_pair(method, setting, p, q, symmetric=False)
+    f = problem.row_potential(solved.g, setting.epsilon)
+    exponents = (f[:, None] + solved.g[None] - problem.costs(p.values, q.values)) / setting.epsilon
     matrix = p.mass[:, None] * q.mass[None] * jnp.exp(exponents)
-    # Back from the centred clouds to the real ones.
-    f, g = f + (2 * p.values + offset[None]) @ offset, g - 2 * q.values @ offset
-    return matrix, f * setting.unit**2, g * setting.unit**2, solved.error
+
+    # Centring took terms in one row alone out of the cost. The potentials take them back.
+    f = f + (2 * p.values + setting.offset[None]) @ setting.offset
+    g = solved.g - 2 * q.values @ setting.offset
+    return _DensePlan(matrix, f * setting.unit**2, g * setting.unit**2, solved.error)
