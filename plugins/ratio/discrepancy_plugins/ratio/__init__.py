@@ -13,16 +13,34 @@ __all__ = ["DensityRatio", "classifier", "density_ratio"]
 
 @dc.checked
 def density_ratio(
-    x: Any, y: Any, *, key: dc.Seed = 0, weights: Any = None, critic: dc.Critic | None = None
+    x: Any,
+    y: Any,
+    *,
+    key: dc.Seed = 0,
+    weights: Any = None,
+    critic: dc.Critic | None = None,
 ) -> DensityRatio:
     """Learn p/q from x ~ P and y ~ Q. The samples' sizes do not enter the ratio.
+
+    With both samples given equal total weight, the logit of the best classifier between them is
+    log p/q. Linear, quadratic and neural classifiers are cross-fitted and calibrated, and the
+    simplest that held-out rows support is kept. Where the samples barely overlap, the ratio is a
+    telescoping product of ratios between intermediate distributions.
 
     Args:
         x: An array, list or numeric data frame, a row an example.
         y: The same, with any number of rows.
         key: A JAX key or an integer.
         weights: A pair, the weights of x's rows and of y's; either may be `None`.
-        critic: A network of your own, from one scaled example to a score.
+        critic: A network of your own, from one scaled example to a score. By default the
+            three kinds above compete.
+
+    Returns:
+        The fitted ratio, which gives `log_ratio` at any points, importance `weights` for y's
+            rows, and any f-`divergence`.
+
+    References:
+        Rhodes, Xu and Gutmann (2020), https://arxiv.org/abs/2006.12204
     """
     names = tuple(getattr(x, "columns", ()))
     return DensityRatio.fit(*dc.read_pair(x, y, weights), critic, dc.as_key(key), names)
@@ -30,7 +48,21 @@ def density_ratio(
 
 @dc.checked
 def classifier(*, divergence: dc.AbstractFDivergence | None = None) -> dc.Estimator:
-    """A calibrated classifier: a test, and any f-divergence (KL by default) from its ratio."""
+    """A calibrated classifier: a test, and any f-divergence (KL by default) from its ratio.
+
+    An estimate is D_f(P‖Q) = E_Q[f(p/q)], with each row's held-out ratio from `density_ratio` in
+    place of p/q. The test trains on half of the rows. Its statistic is the difference between the
+    samples' mean predicted probabilities on the other half, which it permutes.
+
+    Args:
+        divergence: The f-divergence to estimate, such as `dc.Hellinger()`; by default `dc.KL()`.
+
+    Returns:
+        A method for `estimate` or `two_sample_test`.
+
+    References:
+        Lopez-Paz and Oquab (2017), https://arxiv.org/abs/1610.06545
+    """
     return Classifier(dc.KL() if divergence is None else divergence)
 
 

@@ -1,4 +1,4 @@
-"""A chain of ratios through distributions that lie between two distant ones.
+"""Telescoping estimation: a chain of ratios through distributions between two distant ones.
 
 A classifier learns nothing from rows that it already gets right, so it cannot size a large ratio.
 Neighbours in the chain overlap, and their log ratios add up.
@@ -15,16 +15,22 @@ import discrepancy_core as dc
 from ._link import GROUPS, LITTLE_OVERLAP, Link, groups_of, overlap
 from ._logistic import Polynomial
 
-_HALVINGS, _TRIAL_ROWS = 5, 4000
+# Gaps in the chain are bisected at most this many times, and never into more links than this.
+_MOST_BISECTIONS = 5
 _MOST_LINKS = 16
+# A gap is bisected if a quadratic classifier on `_TRIAL_ROWS` a side finds less overlap than this.
+_LEAST_LINK_OVERLAP = 2 * LITTLE_OVERLAP
+_TRIAL_ROWS = 4000
 
 
 def bridge(p: dc.Sample, q: dc.Sample, critic: dc.Critic | None, key: PRNGKeyArray) -> list[Link]:
+    """Links from P to Q, whose log ratios add up to log p/q."""
     x, y = _coupled(p, q, dc.host_rng(key, 1))
     centre = (np.tensordot(p.mass, p.values, 1) + np.tensordot(q.mass, q.values, 1)) / 2
     weights = x.mass * y.mass / (x.mass @ y.mass)
 
     def waymark(share: float) -> dc.Sample:
+        """The intermediate distribution this share of the way from P to Q."""
         if share in (0, 1):
             return q if share else p
         # A rotation keeps the spread, where a plain average would narrow it.
@@ -33,7 +39,7 @@ def bridge(p: dc.Sample, q: dc.Sample, critic: dc.Critic | None, key: PRNGKeyArr
         return dc.Sample(centre + mixed, weights, x.groups)
 
     shares = [0.0, 0.5, 1.0]
-    for _ in range(_HALVINGS):
+    for _ in range(_MOST_BISECTIONS):
         gaps = itertools.pairwise(shares)
         middles = [(a + b) / 2 for a, b in gaps if _far_apart(waymark(a), waymark(b))]
         if not middles or len(shares) + len(middles) > _MOST_LINKS + 1:
@@ -55,7 +61,5 @@ def _coupled(p: dc.Sample, q: dc.Sample, rng: np.random.Generator) -> tuple[dc.S
 def _far_apart(p: dc.Sample, q: dc.Sample) -> bool:
     p, q = (each.take(np.arange(min(len(each), _TRIAL_ROWS))) for each in (p, q))
     model = Polynomial.fit(2, p, q)
-    return (
-        overlap(*(dc.Sample(model(each.values), each.weights) for each in (p, q)))
-        < 2 * LITTLE_OVERLAP
-    )
+    p_scores, q_scores = (dc.Sample(model(each.values), each.weights) for each in (p, q))
+    return overlap(p_scores, q_scores) < _LEAST_LINK_OVERLAP

@@ -9,7 +9,7 @@ from scipy.special import expit
 import discrepancy_core as dc
 
 from ._link import Link
-from ._ratio import DensityRatio, prepared
+from ._ratio import DensityRatio, prepare
 
 
 class _ScoreGap(dc.Discrepancy):
@@ -25,6 +25,8 @@ class _ScoreGap(dc.Discrepancy):
 
 @dataclass(frozen=True)
 class Classifier:
+    """The method that `classifier` builds."""
+
     divergence: dc.AbstractFDivergence
 
     def estimate(self, x: dc.Sample, y: dc.Sample, *, key: PRNGKeyArray) -> dc.Estimate:
@@ -33,14 +35,14 @@ class Classifier:
     def test(
         self, x: dc.Sample, y: dc.Sample, *, permutations: int, key: PRNGKeyArray
     ) -> dc.TestResult:
-        """Learn on half of the rows, and permute the other half's chances of being from x."""
+        """Learn on half of the rows, and permute the other half's predicted probabilities."""
         split_key, fit_key, test_key = jax.random.split(key, 3)
         training, scoring = dc.split(x, y, (0.5, 0.5), split_key)
-        scaling, _, some = prepared(*training, fit_key)
-        link = Link.fit(*some, None, fit_key)
-        chances = [expit(link.mean(scaling.tamed(each.values))) for each in scoring]
+        data = prepare(*training, fit_key)
+        link = Link.fit(*data.subsample, None, fit_key)
+        x_scores, y_scores = (expit(link.mean(data.scaling.tamed(each.values))) for each in scoring)
         groups = None if x.groups is None else [each.groups for each in scoring]
         result = dc.two_sample_test(
-            *chances, _ScoreGap(), permutations=permutations, key=test_key, groups=groups
+            x_scores, y_scores, _ScoreGap(), permutations=permutations, key=test_key, groups=groups
         )
         return replace(result, diagnostics={"model": link.kind})

@@ -17,12 +17,19 @@ import discrepancy_core as dc
 
 from ._logistic import Polynomial, Rows, Scores, regress
 
-GROUPS, FOLDS = 20, 5
+# The groups are the units of the jackknife, and each fold holds an equal number of them.
+GROUPS = 20
+FOLDS = 5
+# Below this overlap one classifier cannot size the ratio, and a chain of them is tried.
 LITTLE_OVERLAP = 0.15
-_PIECE = 1 << 14
+# A more complex model must lower the held-out loss by this many standard errors.
+LEAST_ADVANTAGE = 1
+# Rows are scored this many at a time, which bounds the memory of their polynomial terms.
+_PIECE = 2**14
 
 Model = Callable[[Rows], Scores]
 Both = tuple[dc.Sample, dc.Sample]
+Line = Float[np.ndarray, " 2"]  # a slope and an intercept
 
 
 def groups_of(sample: dc.Sample) -> Int[np.ndarray, " rows"]:
@@ -30,7 +37,8 @@ def groups_of(sample: dc.Sample) -> Int[np.ndarray, " rows"]:
     return sample.groups
 
 
-def where(sample: dc.Sample, chosen: Bool[np.ndarray, " groups"]) -> dc.Sample:
+def in_groups(sample: dc.Sample, chosen: Bool[np.ndarray, " groups"]) -> dc.Sample:
+    """The rows of the chosen groups."""
     return sample.take(np.flatnonzero(chosen[groups_of(sample)]))
 
 
@@ -40,23 +48,30 @@ def overlap(p: dc.Sample, q: dc.Sample) -> float:
 
 
 def advantage(new: Both, old: Both) -> float:
-    """By how many standard errors the `new` log ratios have the lower logistic loss."""
+    """A paired z-score: by how many standard errors `new` has the lower logistic loss."""
     gain = variance = 0.0
     for sign, after, before in zip((-1, 1), new, old, strict=True):
         gains = np.logaddexp(0, sign * before.values) - np.logaddexp(0, sign * after.values)
         gain += after.mass @ gains
         variance += after.mass**2 @ (gains - after.mass @ gains) ** 2
-    return gain / (variance**0.5 + 1e-6)
+    return float(gain / (variance**0.5 + 1e-6))
 
 
 @dataclass(frozen=True)
 class Link:
-    """Five models of one kind, and the line that calibrates their scores."""
+    """One log ratio: a cross-fitted classifier with Platt scaling.
+
+    Attributes:
+        kind: `"linear"`, `"quadratic"` or `"network"`.
+        models: One for each fold.
+        scores: Both samples' held-out scores, before calibration.
+        line: The slope and intercept that take a score to a log ratio.
+    """
 
     kind: str
     models: list[Model]
-    scores: Both  # held out, before calibration
-    line: Float[np.ndarray, " 2"]
+    scores: Both
+    line: Line
 
     @classmethod
     def fit(cls, p: dc.Sample, q: dc.Sample, critic: dc.Critic | None, key: PRNGKeyArray) -> Self:
@@ -65,9 +80,9 @@ class Link:
             models = [learn(*_fold(p, q, fold)) for fold in range(FOLDS)]
             x, y = (replace(each, values=_held_out(models, each)) for each in (p, q))
             line = _calibration((x, y))
-            # A negative slope can only be chance.
+            # A negative slope can only be noise.
             link = cls(kind, models, (x, y), line * (line[0] > 0))
-            if best is None or advantage(link.calibrated, best.calibrated) > 1:
+            if best is None or advantage(link.calibrated, best.calibrated) > LEAST_ADVANTAGE:
                 best = link
         assert best is not None
         return best
@@ -77,8 +92,9 @@ class Link:
         x, y = (replace(each, values=np.polyval(self.line, each.values)) for each in self.scores)
         return x, y
 
-    def line_without(self, group: int) -> Float[np.ndarray, " 2"]:
-        x, y = (where(each, np.arange(GROUPS) != group) for each in self.scores)
+    def line_without(self, group: int) -> Line:
+        """The calibration with one group left out, for the jackknife."""
+        x, y = (in_groups(each, np.arange(GROUPS) != group) for each in self.scores)
         return _calibration((x, y))
 
     def held_out(self, sample: dc.Sample) -> Scores:
@@ -86,6 +102,7 @@ class Link:
         return _held_out(self.models, sample)
 
     def mean(self, rows: Rows) -> Scores:
+        """The mean of the folds' scores, for rows that none of them has seen."""
         return np.mean([_in_pieces(model, rows) for model in self.models], axis=0)
 
 
@@ -101,15 +118,19 @@ def _learners(
 
 
 def _fold(p: dc.Sample, q: dc.Sample, fold: int) -> tuple[Both, Both]:
-    """The rows that train this fold's model, and those that stop it."""
+    """The rows that train this fold's model, and the validation rows that stop it early."""
     turn = (np.arange(GROUPS) - fold) % GROUPS
-    stopping = np.isin(turn, (1, 2))
-    training = ~stopping & (turn % FOLDS != 0)
-    return (where(p, training), where(q, training)), (where(p, stopping), where(q, stopping))
+    validation = np.isin(turn, (1, 2))
+    training = ~validation & (turn % FOLDS != 0)
+    return (
+        (in_groups(p, training), in_groups(q, training)),
+        (in_groups(p, validation), in_groups(q, validation)),
+    )
 
 
 def _held_out(models: list[Model], sample: dc.Sample) -> Scores:
-    scores, folds = np.empty(len(sample)), groups_of(sample) % FOLDS
+    scores = np.empty(len(sample))
+    folds = groups_of(sample) % FOLDS
     for fold, model in enumerate(models):
         scores[folds == fold] = _in_pieces(model, sample.values[folds == fold])
     return scores
@@ -119,7 +140,7 @@ def _in_pieces(model: Model, rows: Rows) -> Scores:
     return np.concatenate([model(rows[at : at + _PIECE]) for at in range(0, len(rows), _PIECE)])
 
 
-def _calibration(scores: Both) -> Float[np.ndarray, " 2"]:
+def _calibration(scores: Both) -> Line:
     """Platt's slope and intercept."""
     p, q = (dc.Sample(each.values[:, None], each.weights) for each in scores)
     return regress(p, q, np.array([1.0, 0.0]))

@@ -12,29 +12,44 @@ import discrepancy_core as dc
 
 Rows = Float[np.ndarray, "rows ..."]
 Scores = Float[np.ndarray, " rows"]
+Coefficients = Float[np.ndarray, " terms"]
 
+# With more columns than this, a quadratic model has their squares but not their products.
 _MOST_PAIRED = 16
+# The ridge penalty, times the effective sample size. It keeps the coefficients finite where the
+# samples are separable, and fades as the rows grow.
+_RIDGE = 0.05
+_SOLVER_OPTIONS = {"maxiter": 200, "ftol": 1e-10, "gtol": 1e-6}
 
 
 def effective_rows(mass: Scores) -> float:
+    """Kish's effective sample size, (Σw)²/Σw²."""
     return float(mass.sum() ** 2 / (mass**2).sum())
 
 
-def regress(p: dc.Sample, q: dc.Sample, prior: Scores) -> Scores:
+def regress(p: dc.Sample, q: dc.Sample, prior: Coefficients) -> Coefficients:
     """Coefficients, the last an intercept, under a weak normal prior around `prior`."""
-    signed = np.concatenate([p.values, -q.values])
-    signed = np.column_stack([signed, np.repeat([1.0, -1.0], [len(p), len(q)])])
+    # Each row of the design is multiplied by its class, +1 for P and -1 for Q.
+    classes = np.repeat([1.0, -1.0], [len(p), len(q)])
+    signed = np.column_stack([np.concatenate([p.values, -q.values]), classes])
     mass = np.concatenate([p.mass, q.mass])
-    ridge = 0.05 * (mass**2).sum()
+    ridge = _RIDGE * (mass**2).sum()
 
-    def loss(coefficients: Scores) -> tuple[float, Scores]:
-        margins, away = signed @ coefficients, coefficients - prior
-        wrong = expit(-margins)
-        losses = np.maximum(-margins, 0) - np.log(np.maximum(wrong, 1 - wrong))
-        return mass @ losses + ridge * away @ away / 2, ridge * away - (mass * wrong) @ signed
+    def loss_and_gradient(coefficients: Coefficients) -> tuple[float, Coefficients]:
+        margins = signed @ coefficients
+        deviation = coefficients - prior
+        error_probabilities = expit(-margins)
+        # log(1 + e^-margin), from the larger probability so that it cannot underflow.
+        larger = np.maximum(error_probabilities, 1 - error_probabilities)
+        losses = np.maximum(-margins, 0) - np.log(larger)
+        loss = mass @ losses + ridge * deviation @ deviation / 2
+        gradient = ridge * deviation - (mass * error_probabilities) @ signed
+        return loss, gradient
 
-    options = {"maxiter": 200, "ftol": 1e-10, "gtol": 1e-6}
-    return minimize(loss, prior, jac=True, method="L-BFGS-B", options=options).x
+    result = minimize(
+        loss_and_gradient, prior, jac=True, method="L-BFGS-B", options=_SOLVER_OPTIONS
+    )
+    return result.x
 
 
 @dataclass(frozen=True)
@@ -42,7 +57,7 @@ class Polynomial:
     """A log ratio of degree one or two, as between any two normal distributions."""
 
     degree: int
-    coefficients: Scores
+    coefficients: Coefficients
 
     @classmethod
     def fit(cls, degree: int, p: dc.Sample, q: dc.Sample) -> Self:
@@ -54,6 +69,7 @@ class Polynomial:
 
 
 def _terms(rows: Rows, degree: int) -> Float[np.ndarray, "rows terms"]:
+    """The columns, and at degree two their products. Squares are centred for unit variance."""
     rows = rows.reshape(len(rows), -1)
     if degree == 1:
         return rows

@@ -1,30 +1,58 @@
 """A fitted density ratio, and what can be read from it."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Float, PRNGKeyArray
+from numpy.typing import ArrayLike
 from scipy.special import softmax, stdtrit
 
 import discrepancy_core as dc
 
 from ._bridge import bridge
-from ._link import GROUPS, LITTLE_OVERLAP, Both, Link, advantage, groups_of, overlap
-from ._logistic import Scores, effective_rows
+from ._link import (
+    GROUPS,
+    LEAST_ADVANTAGE,
+    LITTLE_OVERLAP,
+    Both,
+    Line,
+    Link,
+    advantage,
+    groups_of,
+    overlap,
+)
+from ._logistic import effective_rows
 
-_TRAINING_ROWS, _TRAINING_VALUES = 50_000, 1 << 24
-_LEAST_OVERLAP, _FEWEST_SHARED = 0.02, 5
-_LARGEST_LOG = 690.0  # of a float64
+# Models train on a subsample of about this many values a side, within these limits on its rows.
+_TRAINING_VALUES = 2**24
+_LEAST_TRAINING_ROWS = 2000
+_MOST_TRAINING_ROWS = 50_000
+# The rows of each sample that set the scaling, so that both count alike in it.
+_SCALING_ROWS = 1024
+
+# Where the samples barely overlap, the direct ratio is kept only if it beats the chain of ratios
+# by this many standard errors.
+_DIRECT_ADVANTAGE = 2
+# A ratio is saturated below this overlap, or where the overlap amounts to fewer rows than this.
+_LEAST_OVERLAP = 0.02
+_FEWEST_SHARED_ROWS = 5
+# Log ratios are clipped here, a little short of where a float64 exponential overflows.
+_LARGEST_LOG = 690.0
 
 
 @dataclass(frozen=True, repr=False)
 class DensityRatio:
-    """p/q, as `density_ratio` returns it."""
+    """The ratio p/q of two densities, as `density_ratio` returns it.
+
+    `log_ratio` evaluates it at new points. `weights`, `overlap` and `divergence` read it at the
+    samples' own rows, each under a model that never saw that row.
+    """
 
     _scaling: dc.Scaling
-    _names: tuple[Any, ...]
+    _names: tuple[Hashable, ...]
     _links: list[Link]
     _scores: Both  # each row's held-out score under each link, a link a column
     _differ: bool  # if not, the ratio is one everywhere
@@ -36,30 +64,41 @@ class DensityRatio:
         y: dc.Sample,
         critic: dc.Critic | None,
         key: PRNGKeyArray,
-        names: tuple[Any, ...] = (),
+        names: tuple[Hashable, ...] = (),
     ) -> Self:
-        scaling, whole, some = prepared(x, y, key)
+        """Learn the ratio of two checked samples, whose columns have these `names`, if any."""
+        data = prepare(x, y, key)
 
         def chain(links: list[Link]) -> Self:
             p, q = (
                 replace(each, values=np.column_stack([link.held_out(each) for link in links]))
-                for each in whole
+                for each in data.samples
             )
-            return cls(scaling, names, links, (p, q), True)
+            return cls(data.scaling, names, links, (p, q), _differ=True)
 
-        direct = chain([Link.fit(*some, critic, key)])
+        direct = chain([Link.fit(*data.subsample, critic, key)])
         flat = replace(direct, _differ=False)
-        if advantage(direct._held_out(), flat._held_out()) < 1:
+        if advantage(direct._held_out(), flat._held_out()) < LEAST_ADVANTAGE:
             return flat
         if direct.overlap > LITTLE_OVERLAP:
             return direct
-        bridged = chain(bridge(*some, critic, key))
+        bridged = chain(bridge(*data.subsample, critic, key))
         # Each link is also read far from its own rows, where it may be wrong.
-        return direct if advantage(direct._held_out(), bridged._held_out()) > 2 else bridged
+        direct_wins = advantage(direct._held_out(), bridged._held_out()) > _DIRECT_ADVANTAGE
+        return direct if direct_wins else bridged
 
-    def log_ratio(self, points: Any) -> Float[np.ndarray, " rows"]:
-        """log p/q at each row of `points`, which have the samples' columns."""
-        rows, shape = dc.read_values(points, "points", 1, self._names), self._scaling.centre.shape
+    def log_ratio(self, points: ArrayLike) -> Float[np.ndarray, " rows"]:
+        """log p/q at new points.
+
+        Args:
+            points: An array, list or data frame, a row a point, with the samples' columns. A data
+                frame's columns are matched by name.
+
+        Returns:
+            The natural logarithm of the ratio at each point.
+        """
+        rows = dc.read_values(points, "points", 1, self._names)
+        shape = self._scaling.centre.shape
         if rows.shape[1:] != shape:
             raise ValueError(
                 f"A row of points has shape {rows.shape[1:]}, but the samples' rows have shape "
@@ -72,7 +111,7 @@ class DensityRatio:
 
     @property
     def weights(self) -> Float[np.ndarray, " rows"]:
-        """Weights of mean one that make y's rows stand for x, each from a model that left it out.
+        """Importance weights of mean one, ∝ p/q on held-out scores, that make y stand for x.
 
         They include any weights given for y. Rows that were given none are left out.
         """
@@ -81,7 +120,7 @@ class DensityRatio:
 
     @property
     def effective_sample_size(self) -> float:
-        """How many plain rows the weighted rows of y are worth."""
+        """How many plain rows the weighted rows of y are worth: Kish's (Σw)²/Σw²."""
         return effective_rows(self.weights)
 
     @property
@@ -93,7 +132,7 @@ class DensityRatio:
     def saturated(self) -> bool:
         """Whether the samples barely overlap, so that the ratio's size is an extrapolation."""
         rows = min(effective_rows(each.mass) for each in self._scores)
-        return self.overlap < max(_LEAST_OVERLAP, _FEWEST_SHARED / rows)
+        return self.overlap < max(_LEAST_OVERLAP, _FEWEST_SHARED_ROWS / rows)
 
     @property
     def models(self) -> tuple[str, ...]:
@@ -102,27 +141,33 @@ class DensityRatio:
 
     @dc.checked
     def divergence(self, divergence: dc.AbstractFDivergence) -> dc.Estimate:
-        """Any f-divergence, read from each row's held-out ratio.
+        """Any f-divergence, D_f(P‖Q) = E_Q[f(p/q)], read from each row's held-out ratio.
 
-        The interval is a jackknife over groups of rows, which calibrates the ratio anew each time.
+        Args:
+            divergence: Such as `dc.KL()` or `dc.Hellinger()`.
+
+        Returns:
+            The estimate. Its interval is a jackknife over groups of rows, which calibrates the
+                ratio anew each time. If the ratio is saturated, the interval reaches up to the
+                divergence of disjoint distributions.
         """
 
-        def read(lines: list[Float[np.ndarray, " 2"]], without: int = -1) -> float:
-            x, y = self._under(lines)
+        def read(lines: list[Line], without: int = -1) -> float:
+            x, y = self._calibrated(lines)
             masses = [each.mass * (groups_of(each) != without) for each in (x, y)]
             logs = (each.values.clip(-_LARGEST_LOG, _LARGEST_LOG) for each in (x, y))
             return divergence.monte_carlo(np.asarray, np.zeros_like, *logs, weights=masses).value
 
-        value = read([link.line for link in self._links])
-        others = [read([link.line_without(n) for link in self._links], n) for n in range(GROUPS)]
-        # Near zero a divergence is a square, so the noise is even on the scale of its root.
-        with np.errstate(over="ignore", invalid="ignore"):
-            roots, root = np.sqrt(np.maximum(others, 0)), math.sqrt(max(value, 0))
-            reach = stdtrit(GROUPS - 1, 0.975) * roots.std() * math.sqrt(GROUPS - 1)
-            reach = math.inf if math.isnan(reach) else reach
-            low, high = np.square([max(root - reach, 0), max(root, roots.mean()) + reach]).tolist()
-        value, low = (max(value, 0.0), low) if self._differ else (0.0, 0.0)
-        high = max(sum(divergence.ends), value) if self.saturated else high
+        value = max(read([link.line for link in self._links]), 0.0)
+        replicates = [
+            read([link.line_without(group) for link in self._links], without=group)
+            for group in range(GROUPS)
+        ]
+        low, high = _jackknife_interval(value, replicates)
+        if not self._differ:
+            value = low = 0.0
+        if self.saturated:
+            high = max(sum(divergence.ends), value)
         diagnostics = {"saturated": self.saturated, "overlap": self.overlap, "models": self.models}
         return dc.Estimate(value, (low, high), "estimate", divergence.unit, diagnostics)
 
@@ -134,25 +179,64 @@ class DensityRatio:
         )
 
     def _held_out(self) -> Both:
-        return self._under([link.line * self._differ for link in self._links])
+        """Each row's held-out log ratio."""
+        return self._calibrated([link.line * self._differ for link in self._links])
 
-    def _under(self, lines: list[Scores]) -> Both:
+    def _calibrated(self, lines: list[Line]) -> Both:
+        """Each row's log ratio, summed over the links under these calibrations."""
         slopes, intercepts = np.transpose(lines)
-        x, y = (replace(s, values=s.values @ slopes + intercepts.sum()) for s in self._scores)
+        x, y = (
+            replace(scores, values=scores.values @ slopes + intercepts.sum())
+            for scores in self._scores
+        )
         return x, y
 
 
-def prepared(x: dc.Sample, y: dc.Sample, key: PRNGKeyArray) -> tuple[dc.Scaling, Both, Both]:
-    """The scaling, both samples scaled and dealt into groups, and enough of each to train on."""
+def _jackknife_interval(value: float, replicates: list[float]) -> tuple[float, float]:
+    """A 95% Student's t interval from leave-one-group-out values, on the scale of their roots.
+
+    Near zero a divergence is a square, so the root stabilises its variance.
+    """
+    degrees_of_freedom = len(replicates) - 1
+    root = math.sqrt(value)
+    with np.errstate(over="ignore", invalid="ignore"):
+        roots = np.sqrt(np.maximum(replicates, 0))
+        margin = stdtrit(degrees_of_freedom, 0.975) * roots.std() * math.sqrt(degrees_of_freedom)
+        if math.isnan(margin):
+            margin = math.inf
+        low, high = np.square([max(root - margin, 0), max(root, roots.mean()) + margin]).tolist()
+    return low, high
+
+
+class Prepared(NamedTuple):
+    """Two samples made ready for a classifier.
+
+    Attributes:
+        scaling: From the data's units to the classifier's.
+        samples: All rows, scaled and dealt at random into groups.
+        subsample: Enough of those to train on, in random order.
+    """
+
+    scaling: dc.Scaling
+    samples: Both
+    subsample: Both
+
+
+def prepare(x: dc.Sample, y: dc.Sample, key: PRNGKeyArray) -> Prepared:
     if min(len(x), len(y)) < GROUPS:
         raise ValueError(
             f"A density ratio needs at least {GROUPS} rows a side to learn from, not "
             f"{min(len(x), len(y))}. Use a method without a classifier, such as 'energy'."
         )
-    # The same deal for both, so that a row given twice is never both learned and scored.
-    orders = [dc.host_rng(key).permutation(len(each)) for each in (x, y)]
-    pairs = list(zip((x, y), orders, strict=True))
-    scaling = dc.Scaling.robust(np.concatenate([s.values[np.resize(o, 1024)] for s, o in pairs]))
-    most = int(np.clip(_TRAINING_VALUES // scaling.centre.size, 2000, _TRAINING_ROWS))
-    p, q = (dc.Sample(scaling.tamed(s.values), s.weights, o.argsort() % GROUPS) for s, o in pairs)
-    return scaling, (p, q), (p.take(orders[0][:most]), q.take(orders[1][:most]))
+    # The same shuffle for both, so that a row given twice is never both learned and scored.
+    x_order = dc.host_rng(key).permutation(len(x))
+    y_order = dc.host_rng(key).permutation(len(y))
+    x_rows = x.values[np.resize(x_order, _SCALING_ROWS)]
+    y_rows = y.values[np.resize(y_order, _SCALING_ROWS)]
+    scaling = dc.Scaling.robust(np.concatenate([x_rows, y_rows]))
+
+    p = dc.Sample(scaling.tamed(x.values), x.weights, groups=x_order.argsort() % GROUPS)
+    q = dc.Sample(scaling.tamed(y.values), y.weights, groups=y_order.argsort() % GROUPS)
+    rows = _TRAINING_VALUES // scaling.centre.size
+    rows = int(np.clip(rows, _LEAST_TRAINING_ROWS, _MOST_TRAINING_ROWS))
+    return Prepared(scaling, (p, q), (p.take(x_order[:rows]), q.take(y_order[:rows])))
