@@ -131,8 +131,11 @@ def test_the_interval_covers():
 
 def test_the_interval_covers_zero_for_equal_distributions():
     rng = np.random.default_rng(2)
-    intervals = [dc.estimate(*rng.normal(size=(2, 100, 2)), "energy").interval for _ in range(300)]
-    assert np.mean([low < 0 < high for low, high in intervals]) >= 0.94
+    found = [dc.estimate(*rng.normal(size=(2, 100, 2)), "energy") for _ in range(300)]
+    low, high = np.transpose([each.interval for each in found])
+    assert np.mean((low < 0) & (high > 0)) >= 0.94
+    # Width alone must not do it: a normal interval spans 3.92 standard deviations.
+    assert np.median(high - low) < 1.5 * 3.92 * np.std([each.value for each in found])
 
 
 def test_witness_and_kid():
