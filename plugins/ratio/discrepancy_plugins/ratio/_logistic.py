@@ -69,7 +69,7 @@ class Polynomial:
 
 
 def _terms(rows: Rows, degree: int) -> Float[np.ndarray, "rows terms"]:
-    """The columns, and at degree two their products. Squares are centred for unit variance."""
+    """The columns, and at degree two their products. Each square is less one, near its mean."""
     rows = rows.reshape(len(rows), -1)
     if degree == 1:
         return rows
