@@ -1,6 +1,7 @@
 import contextlib
 import os
 import shutil
+import sys
 
 import jax
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 import discrepancy_core as dc
+from discrepancy_core._verbs import registry
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -37,6 +39,32 @@ def compilations():
             jax.monitoring.unregister_event_duration_listener(listen)
 
     return watch
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Installs a plugin of one module from its source, and returns a function that removes it."""
+    names = []
+
+    def install(name, source):
+        (tmp_path / f"{name}.py").write_text(source)
+        (info := tmp_path / f"{name}-1.dist-info").mkdir()
+        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
+        (info / "entry_points.txt").write_text(f"[discrepancy]\n{name} = {name}\n")
+        monkeypatch.syspath_prepend(tmp_path)
+        registry._catalogue.cache_clear()
+        names.append(name)
+
+        def uninstall():
+            (info / "entry_points.txt").unlink()
+            registry._catalogue.cache_clear()
+
+        return uninstall
+
+    yield install
+    registry._catalogue.cache_clear()
+    for name in names:
+        sys.modules.pop(name, None)
 
 
 @pytest.fixture

@@ -1,7 +1,8 @@
-"""Compare distributions and train generators from samples alone.
+"""Compare distributions, measure information and train generators from samples alone.
 
-The public names are listed in `__init__.pyi`. Each is imported when it is first used, so a program
-that needs only permutations and p-values never waits for JAX.
+These are the names that users call and compose; `discrepancy_core.extend` has those that only
+plugins need. They are listed in `__init__.pyi`. Each is imported when it is first used, so a
+program that needs only permutations and p-values never waits for JAX.
 """
 
 import lazy_loader

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import discrepancy_core as dc
-from discrepancy_core._verbs.networks import blueprint_for, critic_for
+from discrepancy_core import extend
+from discrepancy_core._networks.defaults import Blueprint, critic_for
 
 FITTING = [name for name, info in dc.methods().items() if "fit" in info.verbs]
 
@@ -22,7 +23,7 @@ def strictly():
 
 def one_step(name):
     objective, key = dc.method(name), jax.random.key(0)
-    blueprint = blueprint_for(objective, (3,))
+    blueprint = Blueprint.of(objective, (3,))
     trainer = dc.Trainer(objective, 10.0)
 
     def step(data):
@@ -78,7 +79,7 @@ def test_distances_ask_for_full_precision():
 def test_an_accelerators_tiles_give_the_same_test(rng, monkeypatch):
     x, y = rng.normal(size=(2, 2200, 2))
     expected = dc.two_sample_test(x, y, "energy", permutations=99)
-    monkeypatch.setattr(dc, "on_cpu", lambda: False)
+    monkeypatch.setattr(extend, "on_cpu", lambda: False)
     found = dc.two_sample_test(x, y, "energy", permutations=99)
     assert found.p_value == expected.p_value
     assert found.statistic == pytest.approx(expected.statistic, rel=1e-3)

@@ -1,10 +1,12 @@
 import doctest
+import inspect
 import re
 from pathlib import Path
 
 import pytest
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -21,10 +23,30 @@ def test_code_runs_and_links_lead_somewhere(page, tmp_path, monkeypatch):
         assert (page.parent / target).exists()
 
 
+PUBLIC = {name: getattr(home, name) for home in (dc, extend) for name in home.__all__}
+DOCUMENTED = {
+    name: each
+    for name, each in PUBLIC.items()
+    if (inspect.isfunction(each) or inspect.isclass(each))
+}
+VERBS = ["estimate", "two_sample_test", "mutual_information", "independence_test", "fit"]
+
+
+def examples_of(name):
+    found = doctest.DocTestFinder().find(DOCUMENTED[name], name, module=False, globs={})
+    return [each for each in found if each.examples]
+
+
 @pytest.mark.parametrize(
-    "documented", [dc.Objective, dc.Information, dc.FDivergence, dc.AbstractFDivergence.exact]
+    "name", [each for each in DOCUMENTED if each in VERBS or examples_of(each)]
 )
-def test_docstrings(documented):
-    example = doctest.DocTestParser().get_doctest(documented.__doc__, {}, "example", None, 0)
-    failed, attempted = doctest.DocTestRunner().run(example)
-    assert attempted and not failed
+def test_examples_in_docstrings(name):
+    results = [doctest.DocTestRunner().run(each) for each in examples_of(name)]
+    assert results and not any(each.failed for each in results)
+
+
+@pytest.mark.parametrize("name", [n for n, each in DOCUMENTED.items() if inspect.isfunction(each)])
+def test_a_public_function_describes_every_argument_and_its_result(name):
+    signature, text = inspect.signature(DOCUMENTED[name]), inspect.getdoc(DOCUMENTED[name])
+    assert list(signature.parameters) == re.findall(r"^    \**([a-z_]+): ", text, re.MULTILINE)
+    assert signature.return_annotation is None or re.search("^(Returns|Yields):", text, re.M)

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import discrepancy_core as dc
+from discrepancy_core._training.dataset import Dataset
 from discrepancy_core._training.sources import Rows
 
 SETTINGS = {
@@ -89,7 +90,7 @@ def test_the_cluster_example(data, tmp_path):
 
 
 def test_a_host_draws_from_its_own_stretch_of_the_rows():
-    source = Rows(np.arange(10_000), None, None, 256, jax.random.key(0))
+    source = Rows(Dataset.read(np.arange(10_000), None, None), 256, jax.random.key(0))
     first, second = (
         source.draw(range(20), 1, places)[0] for places in np.arange(256).reshape(2, -1)
     )

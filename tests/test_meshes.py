@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import discrepancy_core as dc
+from discrepancy_plugins.transport._problem import Limits
 
 SCALING = runpy.run_path(str(Path(__file__).parent / "studies/scaling.py"))
 pytestmark = pytest.mark.skipif(
@@ -44,7 +45,7 @@ def test_tests_are_the_same(name, samples, mesh):
 def test_sinkhorn_is_the_same_when_its_kernel_is_not_kept(samples, mesh, monkeypatch):
     p, q = (each[:37] for each in samples)
     alone = dc.estimate(p, q, "sinkhorn").value
-    monkeypatch.setattr("discrepancy_plugins.transport._entropic._room", lambda: (200, 0))
+    monkeypatch.setattr("discrepancy_plugins.transport._problem._limits", lambda: Limits(200, 0))
     assert dc.estimate(p, q, "sinkhorn", mesh=mesh).value == pytest.approx(alone, rel=1e-3)
 
 

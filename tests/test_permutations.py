@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 KEY = jax.random.key(0)
 
@@ -29,7 +30,7 @@ def test_tied_random_keys_keep_the_sizes():
 def test_groups_move_whole_and_pairs_swap(seed):
     rng = np.random.default_rng(seed)
     of_x, of_y = rng.integers(0, 8, 30), rng.integers(5, 12, 40)
-    x, y = dc.read_pair(of_x, of_y, groups=(of_x, of_y))
+    x, y = extend.read_pair(of_x, of_y, groups=(of_x, of_y))
     (labels,) = dc.Units.of(x, y).row_labellings(20, KEY)
     assert labels[0].tolist() == [True] * 30 + [False] * 40
     for row in labels:
@@ -94,4 +95,4 @@ def test_bad_options(options, cause):
 
 @pytest.mark.parametrize("seed", [0, 12345, -1, 2**31])
 def test_an_integer_and_its_key_give_the_same_stream(seed):
-    assert dc.host_rng(seed, 3).random() == dc.host_rng(dc.as_key(seed), 3).random()
+    assert extend.host_rng(seed, 3).random() == extend.host_rng(extend.as_key(seed), 3).random()

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import discrepancy_core as dc
-from discrepancy_core._verbs import registry
+from discrepancy_core import extend
 from discrepancy_plugins import wgan
 
 OFFER = """
@@ -13,20 +13,6 @@ import discrepancy_core as dc
 def discrepancy_methods():
     return {%r: lambda: dc.Objective(dc.KL())}
 """
-
-
-@pytest.fixture
-def install(tmp_path, monkeypatch):
-    def install(name, source):
-        (tmp_path / f"{name}.py").write_text(source)
-        (info := tmp_path / f"{name}-1.dist-info").mkdir()
-        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
-        (info / "entry_points.txt").write_text(f"[discrepancy]\n{name} = {name}\n")
-        monkeypatch.syspath_prepend(tmp_path)
-        registry._catalogue.cache_clear()
-
-    yield install
-    registry._catalogue.cache_clear()
 
 
 def test_a_name_builds_what_the_plugin_does():
@@ -73,3 +59,21 @@ jax.config.update("jax_num_cpu_devices", 3)  # refused once a backend has starte
 assert len(jax.devices("cpu")) == 3
 """
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_permutations_ranks_and_files_need_no_jax():
+    code = """
+import sys, discrepancy_core as dc
+from discrepancy_core import extend
+dc.Units, dc.Sample, dc.p_value, extend.atomic_write, extend.middle_ranks, extend.rank_transform
+extend.host_rng(3).random()
+assert "jax" not in sys.modules
+"""
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_each_public_name_has_one_home():
+    for name in extend.__all__:
+        getattr(extend, name)
+        assert not hasattr(dc, name)
+    assert not [name for name in dc.__all__ if hasattr(extend, name)]

@@ -9,6 +9,7 @@ import pytest
 import safetensors.numpy
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 DATA = np.random.default_rng(0).normal(size=(200, 2))
 
@@ -62,6 +63,15 @@ def test_other_files_are_refused(model):
         dc.load(path)
 
 
+def test_one_model_always_gives_the_same_bytes(model):
+    fit, path = model
+    files = set()
+    for _ in range(20):
+        fit.save(path)
+        files.add(path.read_bytes())
+    assert len(files) == 1
+
+
 def test_one_changed_bit_is_refused(model):
     path = model[1]
     whole = path.read_bytes()
@@ -81,7 +91,7 @@ def test_a_model_of_encoded_data_names_the_function_that_opens_it(model):
 def test_a_failed_write_keeps_the_old_file(model):
     path = model[1]
     before = path.read_bytes()
-    with pytest.raises(OSError, match="full"), dc.atomic_write(path) as file:
+    with pytest.raises(OSError, match="full"), extend.atomic_write(path) as file:
         file.write(b"half")
         raise OSError("disk full")
     assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]

@@ -5,7 +5,7 @@ split, and XLA divides the rest to suit. With no mesh every mark does nothing, s
 is written once.
 """
 
-import warnings
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
@@ -17,6 +17,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array, PyTree, Shaped
+
+from .notices import warn
 
 _AXIS = "discrepancy"
 _Tree = TypeVar("_Tree")
@@ -44,7 +46,7 @@ def spread(mesh: Mesh | None, algorithm: Any) -> Iterator[None]:
         name = type(algorithm).__name__
         if devices[0].process_index != devices[-1].process_index:
             raise ValueError(f"{name} cannot be split over hosts. Call it on one, without mesh=.")
-        warnings.warn(f"{name} cannot be split over devices, so it runs on one.", stacklevel=8)
+        warn(f"{name} cannot be split over devices, so it runs on one.")
         devices = devices[:1]
     with _ambient(Mesh(np.array(devices), (_AXIS,), axis_types=(AxisType.Auto,))):
         yield
@@ -56,18 +58,29 @@ def one_device() -> Any:
 
 
 def ambient_devices() -> list[Any]:
+    """The devices of the mesh that the running verb was given; none without a mesh."""
     mesh = _mesh.get()
     return [] if mesh is None else list(mesh.devices.flat)
 
 
 def device_count() -> int:
-    """How many devices share the work here."""
+    """How many devices share the work of the running verb.
+
+    Returns:
+        The size of its mesh, or 1 where it was given none.
+    """
     mesh = jax.sharding.get_abstract_mesh()
     return mesh.shape[_AXIS] if _AXIS in mesh.auto_axes else 1
 
 
 def on_cpu() -> bool:
-    """A CPU wants tiles that fit its cache; an accelerator wants them far larger."""
+    """Whether the work runs on a CPU.
+
+    A CPU wants tiles that fit its cache; an accelerator wants them far larger.
+
+    Returns:
+        True if the mesh, or else JAX's default device, is a CPU.
+    """
     devices = ambient_devices()
     return (devices[0].platform if devices else jax.default_backend()) == "cpu"
 
@@ -82,12 +95,27 @@ def _constrained(tree: _Tree, spec: PartitionSpec) -> _Tree:
 
 
 def split_rows(tree: _Tree, axis: int = 0) -> _Tree:
-    """In compiled code, give each device its share of every array along `axis`, of any length."""
+    """In compiled code, give each device of the mesh its share of every array.
+
+    Args:
+        tree: Any pytree. Leaves that are not arrays pass through.
+        axis: The axis to divide. Its length need not be a multiple of the number of devices.
+
+    Returns:
+        The same values. Without a mesh, `tree` itself.
+    """
     return _constrained(tree, PartitionSpec(*[None] * axis, _AXIS))
 
 
 def replicated(tree: _Tree) -> _Tree:
-    """In compiled code, give each device all of every array, so that any host can read it."""
+    """In compiled code, give each device all of every array, so that any host can read it.
+
+    Args:
+        tree: Any pytree, usually what a compiled function is about to return.
+
+    Returns:
+        The same values. Without a mesh, `tree` itself.
+    """
     return _constrained(tree, PartitionSpec())
 
 
@@ -96,9 +124,10 @@ def over_devices(function: Callable[..., _Tree], rows: PyTree, *shared: Any) -> 
 
     Arrays that gradients pass through belong in `shared`, not in a closure.
     """
-    count, length = device_count(), len(jax.tree.leaves(rows)[0])
+    count = device_count()
     if count == 1:
         return function(rows, *shared)
+    length = len(jax.tree.leaves(rows)[0])
     arrays, rest = eqx.partition(shared, eqx.is_array)
 
     def filled(each: Array) -> Array:
@@ -107,13 +136,26 @@ def over_devices(function: Callable[..., _Tree], rows: PyTree, *shared: Any) -> 
     def own(rows: PyTree, arrays: PyTree) -> _Tree:
         return function(rows, *eqx.combine(arrays, rest))
 
-    split, whole = PartitionSpec(_AXIS), PartitionSpec()
+    split = PartitionSpec(_AXIS)
+    whole = PartitionSpec()
     every = jax.shard_map(own, in_specs=(split, whole), out_specs=split, check_vma=False)
     return jax.tree.map(lambda each: each[:length], every(jax.tree.map(filled, rows), arrays))
 
 
 def map_over_devices(function: Callable[..., _Tree], items: PyTree, *shared: Any) -> _Tree:
-    """`lax.map` of `function(item, *shared)`, which keeps no item's work for the gradient."""
+    """`lax.map`, with the items divided among the devices of the mesh.
+
+    Each item's work is done again for a gradient, so memory does not grow with their number.
+
+    Args:
+        function: Called as `function(item, *shared)`.
+        items: A pytree of arrays, whose first axis counts the items.
+        *shared: What every call reads. Arrays that gradients pass through belong here, and not
+            in a closure.
+
+    Returns:
+        The results, stacked along a first axis.
+    """
 
     def loop(own: PyTree, *shared: Any) -> _Tree:
         return jax.lax.map(jax.checkpoint(lambda item: function(item, *shared)), own)  # pyright: ignore[reportPrivateImportUsage]
@@ -122,7 +164,14 @@ def map_over_devices(function: Callable[..., _Tree], items: PyTree, *shared: Any
 
 
 def to_devices(tree: PyTree) -> Any:
-    """`jax.device_put`, with a copy on each device that shares the work."""
+    """`jax.device_put`, with a copy on each device of the mesh.
+
+    Args:
+        tree: A pytree of arrays on the host, the same on every host.
+
+    Returns:
+        The same pytree, of JAX arrays.
+    """
     mesh = _mesh.get()
     if mesh is None:
         return jax.device_put(tree)
@@ -135,8 +184,10 @@ def to_devices(tree: PyTree) -> Any:
 def own_places(length: int) -> range:
     """This host's share of an axis, once that is filled up to divide among the devices."""
     hosts = [each.process_index for each in ambient_devices()] or [jax.process_index()]
-    each, first = -(-length // len(hosts)), hosts.index(jax.process_index())
-    return range(first * each, (first + hosts.count(hosts[first])) * each)
+    per_device = math.ceil(length / len(hosts))
+    first_device = hosts.index(jax.process_index())
+    own_devices = hosts.count(jax.process_index())
+    return range(first_device * per_device, (first_device + own_devices) * per_device)
 
 
 def from_own_places(values: Shaped[np.ndarray, "..."], axis: int) -> Shaped[Array, "..."]:

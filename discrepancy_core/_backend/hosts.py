@@ -18,14 +18,17 @@ def _hosts() -> list[int]:
 
 
 def host_count() -> int:
+    """How many processes have devices in the mesh."""
     return len(_hosts())
 
 
 def host_place() -> int:
+    """This process's number among them, from 0."""
     return _hosts().index(jax.process_index())
 
 
 def from_each_host(values: Shaped[np.ndarray, "*shape"]) -> Shaped[np.ndarray, "hosts *shape"]:
+    """An all-gather: every host's `values`, stacked in the order of the hosts."""
     if host_count() == 1:
         return values[None]
     # As bytes, which JAX does not narrow.
@@ -56,14 +59,13 @@ def from_first_host(produce: Callable[[], bytes]) -> bytes:
 
 
 def check_hosts_agree(*arguments: Any) -> None:
-    """By the shape and a few rows of each argument, so that none is read whole."""
+    """Refuse arguments that differ between hosts, going by their shapes and a few rows."""
     if host_count() == 1:
         return
     hashed = hashlib.sha256()
     for each in (np.atleast_1d(each) for each in arguments if not callable(each)):
-        hashed.update(
-            repr((each.shape, each[:: len(each) // _ROWS_COMPARED + 1].tolist())).encode()
-        )
+        some_rows = each[:: len(each) // _ROWS_COMPARED + 1]
+        hashed.update(repr((each.shape, some_rows.tolist())).encode())
     digests = from_each_host(np.frombuffer(hashed.digest(), np.uint8))
     if (digests != digests[0]).any():
         raise ValueError(

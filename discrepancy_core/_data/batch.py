@@ -1,14 +1,24 @@
 """Rows on a device, as discrepancies and constraints see them."""
 
+import math
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Scalar
 
+_CENTRE_ROWS = 9  # few enough that sorting them costs nothing
+
 
 class Batch(eqx.Module):
-    """Examples, or a critic's outputs on them, with optional weights and one-hot labels."""
+    """Examples on a device, or a critic's outputs on them, as discrepancies read them.
+
+    Attributes:
+        values: One example, score or vector of features a row.
+        weights: A weight for each row; only their ratios matter. A row of weight zero is padding.
+        labels: A one-hot class for each row.
+    """
 
     values: Float[Array, "rows *example"]
     weights: Float[Array, " rows"] | None = None
@@ -26,16 +36,34 @@ class Batch(eqx.Module):
 
     @property
     def centre(self) -> Float[Array, "1 *example"]:
-        """A point amid the rows that an outlier does not move. It passes no gradient."""
-        some = jax.lax.stop_gradient(self.values[:: -(-len(self) // 9)])
+        """The median of a few rows: a point amid the data that an outlier does not move.
+
+        It passes no gradient.
+        """
+        stride = math.ceil(len(self) / _CENTRE_ROWS)
+        some = jax.lax.stop_gradient(self.values[::stride])
         return jnp.sort(some, axis=0)[None, len(some) // 2]
 
     def mean(self, scores: Float[Array, " rows"]) -> Scalar:
-        """The weighted mean of one score a row."""
+        """An expectation over this batch: Σ wᵢsᵢ / Σ wᵢ.
+
+        Args:
+            scores: One number sᵢ for each row.
+
+        Returns:
+            Their weighted mean.
+        """
         return scores.mean() if self.weights is None else (self.mass * scores).sum()
 
     def holding(self, values: Float[Array, "rows ..."]) -> "Batch":
-        """The same weights and labels on other values."""
+        """The same weights and labels on other values.
+
+        Args:
+            values: A value for each row, such as a critic's outputs.
+
+        Returns:
+            A new batch.
+        """
         return Batch(values, self.weights, self.labels)
 
 

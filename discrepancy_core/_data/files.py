@@ -17,11 +17,19 @@ import safetensors.numpy
 from .migrations import migrated
 
 FORMAT_VERSION = 2
+_LENGTH_BYTES = 8
 
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once all of it is on disk."""
+    """Write a file so that a failure or a kill leaves any earlier one whole.
+
+    Args:
+        path: The file to write. Missing folders are made, and an old file's permissions kept.
+
+    Yields:
+        A binary file, which takes the place of `path` only once all of it is on disk.
+    """
     path = Path(path).resolve()
     if path.exists() and not path.is_file():
         raise ValueError(f"{path} is not a regular file. Give the path of a file to write.")
@@ -47,14 +55,30 @@ def leftovers(path: Path) -> list[Path]:
 def write_file(
     path: Path, content: str, arrays: Mapping[str, np.ndarray], header: Mapping[str, Any]
 ) -> None:
+    """Write arrays and a JSON header, with their checksum. `content` says what they are."""
     text = json.dumps({"content": content, "format_version": FORMAT_VERSION, **header})
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     entries = {"discrepancy": text, "sha256": _checksum(text, contiguous)}
     with atomic_write(path) as file:
-        file.write(safetensors.numpy.save(contiguous, entries))
+        file.writelines(_serialised(contiguous, entries))
+
+
+def _serialised(arrays: dict[str, np.ndarray], entries: dict[str, str]) -> list[bytes | memoryview]:
+    """A safetensors file in parts: the length of its index, the index, and the arrays.
+
+    The library writes metadata in a random order, so equal models would give different files.
+    """
+    plain = safetensors.numpy.save(arrays)
+    data_start = _LENGTH_BYTES + int.from_bytes(plain[:_LENGTH_BYTES], "little")
+    index = {"__metadata__": entries} | json.loads(plain[_LENGTH_BYTES:data_start])
+    text = json.dumps(index, separators=(",", ":")).encode()
+    # Spaces keep the arrays aligned, as the library's own do.
+    text += b" " * (-len(text) % _LENGTH_BYTES)
+    return [len(text).to_bytes(_LENGTH_BYTES, "little"), text, memoryview(plain)[data_start:]]
 
 
 def read_file(path: Path, content: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The arrays and the migrated header of a file that must hold this `content`."""
     if not path.is_file():
         raise FileNotFoundError(f"There is no {content} file at {path}.")
     try:
@@ -62,7 +86,8 @@ def read_file(path: Path, content: str) -> tuple[dict[str, np.ndarray], dict[str
             entries = file.metadata()
             header = json.loads(entries["discrepancy"])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        found, newer = header["content"], header["format_version"] > FORMAT_VERSION
+        found = header["content"]
+        newer = header["format_version"] > FORMAT_VERSION
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise ValueError(
             f"{path} is damaged or is not a Discrepancy {content} ({error}). Use another copy."

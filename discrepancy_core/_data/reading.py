@@ -1,48 +1,51 @@
 """The one place where users' samples come in."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated, Any, Protocol, TypeAlias
 
 import jax
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 
-from .._backend.hosts import from_each_host, host_count, host_place
+from .._backend.checks import CHECKED_WHEN_READ
+from .chunks import chunks, over_chunks
 from .sample import Sample
 
 # Squares and sums of squares of such values still fit in float64.
-_LARGEST, _SMALLEST = 1e100, 1e-100
-_PIECE = 1 << 22
+_LARGEST = 1e100
+_SMALLEST = 1e-100
 
 
-def pieces(
-    values: Shaped[np.ndarray, "rows *example"],
-) -> Iterator[tuple[int, Shaped[np.ndarray, "piece *example"]]]:
-    """Runs of rows with their offsets, so that a memory map is never copied whole."""
-    size = max(1, _PIECE // math.prod(values.shape[1:]))
-    for start in range(0, len(values), size):
-        yield start, values[start : start + size]
+class _SupportsArray(Protocol):
+    def __array__(self) -> np.ndarray: ...
 
 
-def over_pieces(
-    summary: Callable[[int, Shaped[np.ndarray, "piece *example"]], Any],
-    values: Shaped[np.ndarray, "rows *example"],
-) -> Float[np.ndarray, "pieces ..."]:
-    """`summary(offset, piece)` of each piece. On several hosts, each reads only its share."""
-    every = list(pieces(values))
-    if len(every) < max(2, host_count()):
-        return np.array([summary(*each) for each in every], np.float64)
-    shares = np.array_split(np.arange(len(every)), host_count())
-    own = np.array([summary(*every[place]) for place in shares[host_place()]], np.float64)
-    found = from_each_host(np.resize(own, (len(shares[0]), *own.shape[1:])))
-    return np.concatenate([each[: len(share)] for each, share in zip(found, shares, strict=True)])
+Data: TypeAlias = Annotated[_SupportsArray | Sequence[Any], CHECKED_WHEN_READ]
+"""A NumPy or JAX array, a memory map, a list or a numeric data frame, with one example a row."""
+
+DataPair: TypeAlias = Annotated[Sequence[Data | None], CHECKED_WHEN_READ]
+"""A value for each row of x, and one for each row of y."""
 
 
 def read_values(
-    data: Any, name: str, least: int = 2, columns: Sequence[Any] = ()
+    data: Data, name: str, least: int = 2, columns: Sequence[Any] = ()
 ) -> Shaped[np.ndarray, "rows *example"]:
-    """`data` as finite real numbers, a row an example. A data frame follows `columns`' order."""
+    """Check one sample as the verbs do, without copying an array or a memory map.
+
+    Args:
+        data: An array, list or numeric data frame, a row an example. Shape (n,) means (n, 1).
+        name: What an error calls it.
+        least: The fewest rows allowed.
+        columns: Names, into whose order a data frame's columns are put.
+
+    Returns:
+        Finite real numbers, in the precision that they came in.
+
+    Raises:
+        TypeError: A cell is not a real number.
+        ValueError: A value is missing, infinite or of extreme size, or there are too few rows.
+    """
     values = _numbers(data, name)
     if values.ndim == 0:
         raise ValueError(f"{name} is a single value. Give an array with one example a row.")
@@ -57,11 +60,13 @@ def read_values(
     return _in_order(values, name, _columns(data), list(columns))
 
 
-def read_weights(weights: Any, rows: int, name: str) -> Float[np.ndarray, " rows"]:
+def read_weights(weights: Data, rows: int, name: str) -> Float[np.ndarray, " rows"]:
     """Non-negative weights that sum to one."""
     values = read_values(weights, name).astype(np.float64)
     if values.shape != (rows, 1):
-        raise ValueError(f"{name} has shape {np.shape(weights)}; give one for each of {rows} rows.")
+        raise ValueError(
+            f"{name} has shape {np.asarray(weights).shape}; give one for each of {rows} rows."
+        )
     if values.min() < 0:
         raise ValueError(f"{name} is negative at row {values.argmin()}. Weights start at zero.")
     if np.count_nonzero(values) < 2:
@@ -69,9 +74,23 @@ def read_weights(weights: Any, rows: int, name: str) -> Float[np.ndarray, " rows
     return values[:, 0] / values.sum()
 
 
-def read_pair(x: Any, y: Any, weights: Any = None, groups: Any = None) -> tuple[Sample, Sample]:
-    """Two samples of the same kind of example. Data frames are matched by column name."""
-    first, second = read_values(x, "x"), read_values(y, "y")
+def read_pair(
+    x: Data, y: Data, weights: DataPair | None = None, groups: DataPair | None = None
+) -> tuple[Sample, Sample]:
+    """Check two samples of the same kind of example, as `estimate` and `two_sample_test` do.
+
+    Args:
+        x: An array, list or numeric data frame, a row an example.
+        y: The same, with any number of rows. Two data frames are matched by column name.
+        weights: The weights of x's rows and of y's; either may be `None`. Rows of weight zero are
+            dropped.
+        groups: An id for each row of x and of y. It cannot be combined with `weights`.
+
+    Returns:
+        The two samples.
+    """
+    first = read_values(x, "x")
+    second = read_values(y, "y")
     if first.shape[1:] != second.shape[1:]:
         raise ValueError(
             f"x and y have different widths: a row of x has shape {first.shape[1:]} and a row "
@@ -89,9 +108,10 @@ def read_pair(x: Any, y: Any, weights: Any = None, groups: Any = None) -> tuple[
     return Sample(first, groups=of_x), Sample(second, groups=of_y)
 
 
-def read_paired(x: Any, y: Any) -> tuple[Sample, Sample]:
+def read_paired(x: Data, y: Data) -> tuple[Sample, Sample]:
     """Two variables, observed together row by row."""
-    first, second = read_values(x, "x"), read_values(y, "y")
+    first = read_values(x, "x")
+    second = read_values(y, "y")
     if len(first) != len(second):
         raise ValueError(
             f"x has {len(first):,} rows and y {len(second):,}, but their rows must be paired. "
@@ -101,6 +121,7 @@ def read_paired(x: Any, y: Any) -> tuple[Sample, Sample]:
 
 
 def _read_groups(pair: tuple[Any, Any], rows: tuple[int, int]) -> list[Int[np.ndarray, " rows"]]:
+    """Ids of any type as whole numbers, alike for an id that both samples have."""
     numbers: dict[Any, int] = {}
     found = []
     for name, given, count in zip("xy", pair, rows, strict=True):
@@ -146,6 +167,7 @@ def _columns(data: Any) -> list[Any]:
 def _in_order(
     values: Shaped[np.ndarray, "rows *example"], name: str, names: list[Any], wanted: list[Any]
 ) -> Shaped[np.ndarray, "rows *example"]:
+    """The columns `names`, put into the order `wanted`. Unrelated names go by position."""
     if names == wanted or set(names).isdisjoint(wanted):
         return values
     if set(names) != set(wanted) or len(set(names)) < len(names):
@@ -184,17 +206,18 @@ def _numbers(data: Any, name: str) -> Shaped[np.ndarray, "..."]:
 
 
 def _place(index: tuple[int, ...], columns: list[Any]) -> str:
+    """A cell's place, in words."""
     row, *rest = map(int, index)
     column = rest[0] if len(rest) == 1 else tuple(rest) or 0
     return f"row {row}, column {column}" + (f" ({columns[rest[0]]!r})" if columns else "")
 
 
 def _check_range(values: Float[np.ndarray, "rows *example"], name: str, columns: list[Any]) -> None:
-    sizes = over_pieces(lambda _, piece: max(float(piece.max()), -float(piece.min())), values)
-    for (start, piece), size in zip(pieces(values), sizes, strict=True):
+    sizes = over_chunks(lambda _, chunk: max(float(chunk.max()), -float(chunk.min())), values)
+    for (start, chunk), size in zip(chunks(values), sizes, strict=True):
         if not math.isfinite(size):
-            row, *rest = np.argwhere(~np.isfinite(piece))[0]
-            found = "NaN" if np.isnan(piece[row, *rest]) else "infinity"
+            row, *rest = np.argwhere(~np.isfinite(chunk))[0]
+            found = "NaN" if np.isnan(chunk[row, *rest]) else "infinity"
             raise ValueError(
                 f"{name} holds {found} at {_place((start + row, *rest), columns)}. "
                 "Drop such rows or fill the values in."

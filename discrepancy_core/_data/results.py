@@ -1,9 +1,9 @@
 """What `estimate`, `two_sample_test` and `exact` return."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import NormalDist
+from statistics import NormalDist, fmean
 from typing import Any, Literal, Self
 
 Kind = Literal["exact", "estimate", "lower-bound"]
@@ -11,12 +11,17 @@ _AMOUNTS = ("baseline", "ceiling", "training_score")  # diagnostics in the value
 
 
 class Exact(float):
-    """A value computed from known distributions. It is a `float` that says so."""
+    """A value computed from known distributions. It is a `float` that says so.
+
+    Attributes:
+        kind: Always `"exact"`.
+    """
 
     kind: Kind = "exact"
 
     @property
     def value(self) -> float:
+        """The number as a plain `float`, under the name that an `Estimate` gives it."""
         return float(self)
 
 
@@ -28,7 +33,7 @@ class Estimate:
         value: The number. Unbiased estimates and bounds can fall below zero.
         interval: A 95% interval. With a critic it is for that critic's score on the population.
         kind: `"lower-bound"` where the expected value cannot exceed the truth.
-        unit: `"nats"`, `"bits"`, `"data units"`, or empty for a pure number.
+        unit: `"nats"`, `"bits"`, `"data units"`, `"data units squared"`, or empty for none.
         diagnostics: How the number came about; the keys depend on the method.
     """
 
@@ -47,14 +52,28 @@ class Estimate:
         return bool(self.diagnostics.get("saturated"))
 
     def in_bits(self) -> Self:
-        """The same result, from nats to bits."""
+        """Convert from nats to bits, by dividing by log 2.
+
+        Returns:
+            The same result, with its interval and the diagnostics that are in nats converted too.
+
+        Raises:
+            ValueError: The unit is not nats.
+        """
         if self.unit != "nats":
             raise ValueError(f"Only nats convert to bits, not {self.unit or 'a pure number'}.")
-        value, low, high = (each / math.log(2) for each in (self.value, *self.interval))
-        amounts = {n: each / math.log(2) for n, each in self.diagnostics.items() if n in _AMOUNTS}
-        diagnostics = {**self.diagnostics, **amounts}
+        bit = math.log(2)
+        low, high = self.interval
+        diagnostics = {
+            name: each / bit if name in _AMOUNTS else each
+            for name, each in self.diagnostics.items()
+        }
         return replace(
-            self, value=value, interval=(low, high), unit="bits", diagnostics=diagnostics
+            self,
+            value=self.value / bit,
+            interval=(low / bit, high / bit),
+            unit="bits",
+            diagnostics=diagnostics,
         )
 
     def __str__(self) -> str:
@@ -87,11 +106,54 @@ class TestResult:
 
     @classmethod
     def of_dependence(cls, nats: float, p_value: float) -> Self:
-        """The result of a test of independence whose statistic is mutual information."""
+        """The result of a test of independence whose statistic is mutual information.
+
+        Args:
+            nats: The mutual information I.
+            p_value: The test's p-value.
+
+        Returns:
+            A result whose effect size is √(1 - e^(-2I)), Linfoot's informational correlation.
+        """
         return cls(nats, p_value, math.sqrt(-math.expm1(-2 * max(nats, 0))))
 
 
+@dataclass(frozen=True)
+class Score:
+    """A value on some rows, with the variance of its sampling noise."""
+
+    value: float
+    variance: float
+
+    @classmethod
+    def pooled(cls, scores: Sequence["Score"]) -> "Score":
+        """The mean of k scores on disjoint rows, whose variance is their mean variance over k.
+
+        Args:
+            scores: Scores that are independent, or nearly so.
+
+        Returns:
+            The score of all the rows together.
+        """
+        value = fmean(each.value for each in scores)
+        variance = fmean(each.variance for each in scores) / len(scores)
+        return Score(value, variance)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% normal interval."""
+        return normal_interval(self.value, self.variance**0.5)
+
+
 def normal_interval(value: float, error: float) -> tuple[float, float]:
-    """The 95% interval of a normal estimate with this standard error."""
-    reach = NormalDist().inv_cdf(0.975) * error
-    return float(value - reach), float(value + reach)
+    """The 95% interval of an estimate that is normally distributed: value ± 1.96 · error.
+
+    Args:
+        value: The estimate.
+        error: Its standard error.
+
+    Returns:
+        The lower and the upper end.
+    """
+    half_width = NormalDist().inv_cdf(0.975) * error
+    return float(value - half_width), float(value + half_width)

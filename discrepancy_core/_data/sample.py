@@ -9,10 +9,14 @@ from jaxtyping import Float, Int, Shaped
 
 @dataclass(frozen=True)
 class Sample:
-    """Checked rows on the host: finite, at least two, in the precision that they came in.
+    """Checked rows on the host, as the verbs hand them to a method's own algorithm.
 
-    `values` may be a memory map. `weights`, if any, are positive and sum to one. `groups`
-    numbers the rows' groups, alike in the two samples of a pair.
+    Attributes:
+        values: At least two finite examples, in the precision that they came in. It may be a
+            memory map.
+        weights: A weight for each row, if any were given. They sum to one.
+        groups: A whole number for each row's group, if any were given. The two samples of a pair
+            number their groups alike.
     """
 
     values: Shaped[np.ndarray, "rows *example"]
@@ -27,12 +31,57 @@ class Sample:
         """The weights, equal where none were given."""
         return np.full(len(self), 1 / len(self)) if self.weights is None else self.weights
 
+    @property
+    def is_constant(self) -> bool:
+        """Whether every row is the same."""
+        return bool((self.values.min(axis=0) == self.values.max(axis=0)).all())
+
     def flat(self) -> Self:
-        """Each example as a vector."""
+        """The same sample, with each example as a vector."""
         return replace(self, values=self.values.reshape(len(self), -1))
 
     def take(self, rows: Int[np.ndarray, " taken"]) -> Self:
-        """These rows alone, their weights normalised again."""
+        """Copy some rows out.
+
+        Args:
+            rows: Their numbers, in the order wanted.
+
+        Returns:
+            A sample of these rows, with their groups, and their weights normalised again.
+        """
         weights = None if self.weights is None else self.weights[rows] / self.weights[rows].sum()
         groups = None if self.groups is None else self.groups[rows]
         return replace(self, values=self.values[rows], weights=weights, groups=groups)
+
+
+@dataclass(frozen=True)
+class Subset:
+    """Some rows of a sample, which are not copied until they are needed.
+
+    Attributes:
+        sample: The whole sample.
+        rows: The numbers of the chosen rows.
+    """
+
+    sample: Sample
+    rows: Int[np.ndarray, " rows"]
+
+    @classmethod
+    def whole(cls, sample: Sample) -> Self:
+        """Every row of `sample`, in order."""
+        return cls(sample, np.arange(len(sample)))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def first(self, count: int) -> Self:
+        """The first `count` of these rows, or all if there are fewer."""
+        return replace(self, rows=self.rows[:count])
+
+    def read(self) -> Sample:
+        """These rows as a sample of their own."""
+        return self.sample.take(self.rows)
+
+
+Subsets = tuple[Subset, ...]
+"""Some rows of each of the samples that a verb works on."""

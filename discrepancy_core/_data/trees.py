@@ -22,6 +22,7 @@ def _is_key(leaf: Any) -> bool:
 
 
 def named_arrays(tree: PyTree, prefix: str) -> dict[str, np.ndarray]:
+    """Every array of `tree` by its path. Renaming a field changes the file format."""
     return {
         _name(prefix, path): np.asarray(jax.random.key_data(leaf) if _is_key(leaf) else leaf)
         for path, leaf in jax.tree.leaves_with_path(tree)
@@ -40,9 +41,12 @@ def fill(template: _Tree, arrays: Mapping[str, np.ndarray], prefix: str) -> _Tre
         if name not in arrays:
             raise ValueError(f"The file has no array {name}. Give the network that was saved.")
         unused.discard(name)
-        array = jnp.asarray(arrays[name])
+        # JAX would narrow a float64 array that the template keeps on the host.
+        array = (
+            arrays[name] if isinstance(leaf, np.ndarray | np.generic) else jnp.asarray(arrays[name])
+        )
         if isinstance(leaf, jax.Array) and _is_key(leaf):
-            array = jax.random.wrap_key_data(array, impl=jax.random.key_impl(leaf))
+            array = jax.random.wrap_key_data(jnp.asarray(array), impl=jax.random.key_impl(leaf))
         if array.shape != leaf.shape:
             raise ValueError(
                 f"{name} has shape {array.shape} in the file but {leaf.shape} in the network "
@@ -95,7 +99,8 @@ def differences(saved: Mapping[str, Any], given: Mapping[str, Any]) -> list[str]
     """Where two descriptions disagree. An entry that one release lacks is no disagreement."""
     found = []
     for path in (each for each in given if each in saved):
-        was, now = saved[path], given[path]
+        was = saved[path]
+        now = given[path]
         if isinstance(was, list) and isinstance(now, list):
             if len(was) != len(now) or not np.allclose(was, now, rtol=1e-4, atol=1e-6):
                 found.append(f"{path} was another function")

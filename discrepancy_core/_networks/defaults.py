@@ -2,38 +2,59 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
 
 import equinox as eqx
 import jax
-import numpy as np
-from jaxtyping import Float, PRNGKeyArray
+from jaxtyping import PRNGKeyArray
 
-from .._pieces.layers import Cone, MaxMin, Reshape
+from .._data.images import is_image
+from .._pieces.layers import MaxMin, Reshape
+from .._pieces.objective import Objective
 from .._pieces.protocols import Critic
-from .images import image_critic, image_generator, is_image
+from .images import image_critic, image_generator
 from .pushforward import Pushforward
 from .weights import redrawn
 
-_DEPTH = 3
+_DEPTH = 3  # hidden layers
+# The noise has twice the entries of an example, within these limits.
+_LEAST_NOISE = 8
+_MOST_NOISE = 256
+_MOST_IMAGE_NOISE = 64
 
 
 @dataclass(frozen=True)
 class Blueprint:
     """All that is needed to build the default networks again. Saved models hold one.
 
-    A change to what these fields build is a change to the file format.
+    A change to these fields, or to what they build, is a change to the file format.
+
+    Attributes:
+        example: The shape of one example.
+        classes: The length of a one-hot label; 0 for none.
+        width: Units in each hidden layer.
+        outputs: The critic's outputs.
+        sorting: Whether the critic's activation is `MaxMin`, as a certified one needs.
     """
 
     example: tuple[int, ...]
     classes: int
     width: int
     outputs: int
-    sorting: bool  # whether the critic sorts pairs of units instead of bending them
+    sorting: bool
+
+    @classmethod
+    def of(cls, objective: Objective, example: tuple[int, ...], classes: int = 0) -> Self:
+        """The networks that suit this objective and these examples."""
+        outputs = objective.family.output_size(objective.recipe)
+        return cls(example, classes, objective.recipe.width, outputs, objective.certified)
 
     @eqx.filter_jit
     def generator(self, key: PRNGKeyArray) -> Pushforward:
         size = math.prod(self.example)
-        noise = min(max(8, 2 * size), 64 if is_image(self.example) else 256)
+        most_noise = _MOST_IMAGE_NOISE if is_image(self.example) else _MOST_NOISE
+        noise = min(max(_LEAST_NOISE, 2 * size), most_noise)
         if is_image(self.example):
             network = image_generator(noise + self.classes, self.example, self.width, key)
         else:
@@ -57,29 +78,22 @@ class Blueprint:
         return mlp if len(self.example) == 1 else eqx.nn.Sequential([Reshape((inputs,)), mlp])
 
 
+def critic_for(
+    objective: Objective, given: Critic | None, blueprint: Blueprint, key: PRNGKeyArray
+) -> Critic | None:
+    """The caller's critic if there is one, or else the default one if one is needed."""
+    if given is not None or not objective.needs_critic:
+        return given
+    objective.family.check_trainable(objective.constraints, type(objective.discrepancy).__name__)
+    return blueprint.critic(key)
+
+
 def _sorting_critic(inputs: int, outputs: int, width: int, key: PRNGKeyArray) -> Critic:
-    sizes, stack = [inputs, *[width + width % 2] * _DEPTH, outputs], []
-    for before, after, own in zip(
-        sizes, sizes[1:], jax.random.split(key, _DEPTH + 1), strict=False
-    ):
-        stack += [MaxMin() if stack else Reshape((inputs,)), eqx.nn.Linear(before, after, key=own)]
+    even_width = width + width % 2
+    sizes = [inputs, *[even_width] * _DEPTH, outputs]
+    keys = jax.random.split(key, _DEPTH + 1)
+    stack: list[Any] = []
+    for (before, after), layer_key in zip(pairwise(sizes), keys, strict=True):
+        stack.append(MaxMin() if stack else Reshape((inputs,)))
+        stack.append(eqx.nn.Linear(before, after, key=layer_key))
     return eqx.nn.Sequential(stack)
-
-
-def simple_critics(
-    p: Float[np.ndarray, "n *example"], q: Float[np.ndarray, "m *example"]
-) -> list[Critic]:
-    """A plane and a cone: the best critics of slope one for a shift, and for a move along rays.
-
-    With many columns, a network needs far more rows than they do to find the same.
-    """
-    p, q = p.reshape(len(p), -1), q.reshape(len(q), -1)
-
-    def linear(weight: Float[np.ndarray, " inputs"]) -> eqx.nn.Linear:
-        layer = eqx.nn.Linear(len(weight), 1, use_bias=False, key=jax.random.key(0))
-        return eqx.tree_at(lambda each: each.weight, layer, jax.device_put(weight[None]))
-
-    outwards = np.linalg.norm(p, axis=1).mean() - np.linalg.norm(q, axis=1).mean()
-    cone = [Cone(jax.device_put(np.zeros_like(p[0]))), linear(np.array([outwards]))]
-    plane = [linear(p.mean(axis=0) - q.mean(axis=0))]
-    return [eqx.nn.Sequential([Reshape((-1,)), *layers]) for layers in (plane, cone)]

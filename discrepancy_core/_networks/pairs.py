@@ -8,11 +8,13 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from .._data.images import is_image
 from .._pieces.pairs import Separable
 from .gated import Gated
-from .images import image_critic, is_image
+from .images import image_critic
 
-_WIDTH, _FEATURES = 64, 32
+_WIDTH = 64  # units in a hidden layer
+_FEATURES = 32  # the length of u and of v
 
 
 class _Encoder(eqx.Module):
@@ -45,4 +47,5 @@ def pair_critic(x: tuple[int, ...], y: tuple[int, ...], joint: bool, key: PRNGKe
             network = Gated(math.prod(example), _FEATURES + 1, _WIDTH, sharp=False, key=key)
         return _Encoder(network, jnp.ones(_FEATURES), first)
 
-    return Separable(*map(encoder, (x, y), (True, False), jax.random.split(key)))
+    x_key, y_key = jax.random.split(key)
+    return Separable(encoder(x, first=True, key=x_key), encoder(y, first=False, key=y_key))

@@ -13,10 +13,15 @@ from .._pieces.modules import apply, state_of
 
 
 class Pushforward(eqx.Module):
-    """Standard normal noise pushed through a network that takes one example.
+    """The generator network(z), for standard normal noise z.
 
-    A conditional network either names a `label` argument, or finds the one-hot label appended
-    to its `noise_size` inputs.
+    Args:
+        network: Any module from one noise vector to one example. A conditional one either names a
+            `label` argument, or finds the one-hot label appended to the noise.
+        noise_size: The length of z.
+
+    References:
+        Goodfellow et al. (2014), https://arxiv.org/abs/1406.2661
     """
 
     network: Callable[..., Any]
@@ -24,7 +29,8 @@ class Pushforward(eqx.Module):
 
     @checked
     def __init__(self, network: Callable[..., Any], noise_size: int) -> None:
-        self.network, self.noise_size = network, whole("noise_size", noise_size)
+        self.network = network
+        self.noise_size = whole("noise_size", noise_size)
 
     @checked
     def sample(
@@ -35,7 +41,17 @@ class Pushforward(eqx.Module):
         labels: Float[Array, "{n} classes"] | None = None,
         state: eqx.nn.State | None = None,
     ) -> Any:
-        """`n` examples; with `state`, also the state after them."""
+        """Draw examples that gradients pass through.
+
+        Args:
+            n: How many.
+            key: For the noise, and for any dropout.
+            labels: A one-hot class for each, if the network is conditional.
+            state: The running statistics of any stateful layers.
+
+        Returns:
+            One example a row; with `state`, a pair of those and the state after them.
+        """
         noise_key, key = jax.random.split(key)
         noise = Batch(jax.random.normal(noise_key, (n, self.noise_size)), labels=labels)
         values, after = apply(self.network, noise, state or state_of(self), key=key)

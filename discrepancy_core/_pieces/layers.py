@@ -1,15 +1,20 @@
-"""Layers whose slope is at most one, whatever their parameters."""
+"""Layers that are 1-Lipschitz whatever their parameters. Saved files hold these classes' names."""
 
 import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+_APEX_UNIT = 10  # so that steps sized for weights can carry an apex across the data
+_SMOOTHING = 1e-12  # keeps the gradient finite at the apex
 
-class UnitSlope(eqx.Module):
-    """The audit of slopes takes any subclass to be 1-Lipschitz."""
+
+class OneLipschitz(eqx.Module):
+    """A layer that `lipschitz_bound` takes on trust to be 1-Lipschitz."""
 
 
-class Reshape(UnitSlope):
+class Reshape(OneLipschitz):
+    """The same values in another shape."""
+
     shape: tuple[int, ...] = eqx.field(static=True)
 
     def __call__(
@@ -18,7 +23,9 @@ class Reshape(UnitSlope):
         return x.reshape(self.shape)
 
 
-class MoveAxis(UnitSlope):
+class MoveAxis(OneLipschitz):
+    """The same values with one axis moved."""
+
     source: int = eqx.field(static=True)
     destination: int = eqx.field(static=True)
 
@@ -28,8 +35,8 @@ class MoveAxis(UnitSlope):
         return jnp.moveaxis(x, self.source, self.destination)
 
 
-class Unfold(UnitSlope):
-    """Trades four channels for twice the height and width, cropped to `size`."""
+class Unfold(OneLipschitz):
+    """A pixel shuffle: trades four channels for twice the height and width, cropped to `size`."""
 
     size: tuple[int, int] = eqx.field(static=True)
 
@@ -41,8 +48,14 @@ class Unfold(UnitSlope):
         return blocks.reshape(-1, 2 * rows, 2 * columns)[:, : self.size[0], : self.size[1]]
 
 
-class MaxMin(UnitSlope):
-    """Sorts pairs of units. Unlike ReLU it keeps a gradient's length."""
+class MaxMin(OneLipschitz):
+    """The activation (a, b) → (max(a, b), min(a, b)), on the two halves of an even number of units.
+
+    Unlike ReLU it keeps a gradient's norm, so a network of orthonormal layers stays expressive.
+
+    References:
+        Anil, Lucas and Grosse (2019), https://arxiv.org/abs/1811.05381
+    """
 
     def __call__(
         self, x: Float[Array, " units"], *, key: PRNGKeyArray | None = None
@@ -52,7 +65,7 @@ class MaxMin(UnitSlope):
         return jnp.concatenate([jnp.where(larger, first, second), jnp.where(larger, second, first)])
 
 
-class Cone(UnitSlope):
+class Cone(OneLipschitz):
     """The distance from a learned apex."""
 
     apex: Float[Array, " units"]
@@ -60,5 +73,4 @@ class Cone(UnitSlope):
     def __call__(
         self, x: Float[Array, " units"], *, key: PRNGKeyArray | None = None
     ) -> Float[Array, " 1"]:
-        # In tens, so that steps sized for weights can carry the apex across the data.
-        return jnp.sqrt(((x - 10 * self.apex) ** 2).sum(keepdims=True) + 1e-12)
+        return jnp.sqrt(((x - _APEX_UNIT * self.apex) ** 2).sum(keepdims=True) + _SMOOTHING)

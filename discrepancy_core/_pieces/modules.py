@@ -59,7 +59,15 @@ def state_of(module: PyTree) -> eqx.nn.State | None:
 
 
 def with_state(module: _Module, state: eqx.nn.State | None) -> _Module:
-    """`module` holding the running statistics in `state`."""
+    """Put running statistics back into a network from which `eqx.nn.make_with_state` took them.
+
+    Args:
+        module: The network.
+        state: Its state, or `None` if it has no stateful layers.
+
+    Returns:
+        A network that holds its own statistics, as the verbs expect.
+    """
     if state is None:
         return module
     return map_layers(
@@ -128,9 +136,8 @@ def _by_columns(mlp: eqx.nn.MLP, rows: Float[Array, "rows ..."]) -> Float[Array,
     x = rows.T
     for layer in mlp.layers:
         x = layer.weight @ x if layer.bias is None else layer.weight @ x + layer.bias[:, None]
-        x = jax.vmap(jax.vmap(mlp.final_activation if layer is mlp.layers[-1] else mlp.activation))(
-            x
-        )
+        activation = mlp.final_activation if layer is mlp.layers[-1] else mlp.activation
+        x = jax.vmap(jax.vmap(activation))(x)
     return x[0] if mlp.out_size == "scalar" else x.T
 
 
@@ -154,8 +161,8 @@ def draw(
     return Batch(values[:, None] if values.ndim == 1 else values, labels=labels), state
 
 
-def slopes(critic: Critic, batch: Batch, *, key: PRNGKeyArray) -> Float[Array, " rows"]:
-    """The norm of the critic's gradient at each row; for features, along a random direction."""
+def gradient_norms(critic: Critic, batch: Batch, *, key: PRNGKeyArray) -> Float[Array, " rows"]:
+    """‖∇critic‖ at each row; for features, that of their projection on a random direction."""
     run_key, direction_key = jax.random.split(key)
     state = state_of(critic)
     outputs, pull_back = jax.vjp(
@@ -169,10 +176,3 @@ def slopes(critic: Critic, batch: Batch, *, key: PRNGKeyArray) -> Float[Array, "
     squares = (gradients.reshape(len(batch), -1) ** 2).sum(axis=1)
     # The floor keeps the root's own gradient finite where the critic is flat.
     return jnp.sqrt(squares + 1e-20)
-
-
-def trace_floats(settings: _Module) -> _Module:
-    """Python floats as arrays, so that a compiled function serves every value of them."""
-    return jax.tree.map(
-        lambda leaf: jnp.asarray(float(leaf)) if isinstance(leaf, float) else leaf, settings
-    )

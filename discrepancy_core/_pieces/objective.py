@@ -15,15 +15,26 @@ from .._backend.keys import Seed, as_key
 from .._data.batch import Batch
 from .._data.results import Kind
 from .constraints.activation import DomainActivation
-from .modules import apply, flat_with_labels, slopes, state_of, with_state
-from .protocols import Constraint, Critic, Discrepancy
+from .discrepancy import Discrepancy
+from .families.base import Family
+from .modules import apply, flat_with_labels, gradient_norms, state_of, with_state
+from .protocols import Constraint, Critic
 from .recipe import Recipe
 
 Rows = Batch | Shaped[Array, "_ ..."] | Shaped[np.ndarray, "_ ..."] | list[Any]
+"""What the pure functions take: an array with one example a row, or a `Batch`."""
+
+_CENTRE_ROWS = 64  # enough for a median that lies amid the data
 
 
 class ObjectiveState(eqx.Module):
-    """What an objective carries from one update of the critic to the next."""
+    """What an objective carries from one update of the critic to the next.
+
+    Attributes:
+        constraints: Each constraint's state, such as the vectors of a power iteration.
+        statistics: The critic's running statistics, if it has stateful layers.
+        memory: The discrepancy's state, such as MINE's moving average.
+    """
 
     constraints: tuple[PyTree, ...]
     statistics: eqx.nn.State | None
@@ -31,15 +42,21 @@ class ObjectiveState(eqx.Module):
 
 
 class Objective(eqx.Module):
-    """A discrepancy with the constraints on its critic.
+    """A discrepancy D with the constraints on its critic: sup over allowed h of D(h(P), h(Q)).
 
     Every method is pure, so it works under `jit`, `grad` and `vmap`. Samples are arrays with one
     example a row, or a `Batch` to give weights or labels.
 
-    >>> import discrepancy_core as dc
-    >>> objective = dc.Objective(dc.IPM(), constraints=(dc.GradientPenalty(),))
-    >>> float(objective.value([3.0, 5.0], [1.0, 2.0], critic=lambda x: x[0]))
-    2.5
+    Args:
+        discrepancy: Turns the critic's outputs into a number.
+        constraints: They keep the critic in its class, and apply in this order.
+        recipe: The settings that `fit` uses where its caller gives none.
+
+    Examples:
+        >>> import discrepancy_core as dc
+        >>> objective = dc.Objective(dc.IPM(), constraints=(dc.GradientPenalty(),))
+        >>> float(objective.value([3.0, 5.0], [1.0, 2.0], critic=lambda x: x[0]))
+        2.5
     """
 
     discrepancy: Discrepancy
@@ -62,20 +79,25 @@ class Objective(eqx.Module):
         self.recipe = Recipe() if recipe is None else recipe
 
     @property
+    def family(self) -> Family:
+        """The discrepancy's family."""
+        return self.discrepancy.family
+
+    @property
     def needs_critic(self) -> bool:
-        return bool(self.constraints) or not self.discrepancy.reads_features
+        """Whether there is a critic to train. A distance between the rows themselves has none."""
+        return bool(self.constraints) or self.family.needs_critic
 
     @property
     def certified(self) -> bool:
-        """Whether the critic's slope is at most one by construction."""
+        """Whether the critic is 1-Lipschitz by construction."""
         activated = any(isinstance(each, DomainActivation) for each in self.constraints)
         return any(each.certifies for each in self.constraints) and not activated
 
     @property
     def kind(self) -> Kind:
         """What `value` is, on rows that the critic has not seen."""
-        bounds_a_length = self.discrepancy.measures_length and self.certified
-        return "lower-bound" if bounds_a_length else self.discrepancy.kind
+        return self.family.kind(self.discrepancy.kind, certified=self.certified)
 
     @checked
     def value(
@@ -87,15 +109,36 @@ class Objective(eqx.Module):
         state: ObjectiveState | None = None,
         key: Seed = 0,
     ) -> Scalar:
-        """The discrepancy under this critic, held to its constraints. Penalties are left out."""
+        """The discrepancy under one critic, which is held to its constraints.
+
+        Args:
+            p: Examples of P.
+            q: Examples of Q.
+            critic: Any module or function of one example; none where none is needed.
+            state: From `init` or `step`. Without it the constraints start afresh.
+            key: For dropout, random projections and the like.
+
+        Returns:
+            A scalar, without any penalty. On rows that trained the critic it overshoots.
+        """
         run_key, own_key = jax.random.split(as_key(key))
         outputs = self.outputs(p, q, critic=critic, state=state, key=run_key)
         return self.discrepancy.value(*outputs, key=own_key)
 
     @checked
     def init(self, critic: Critic, examples: Rows, *, key: Seed = 0) -> tuple[Any, ObjectiveState]:
-        """The critic moved into its class, and the first state. `examples` gives the shapes."""
-        batch, critic = as_batch(examples), self._project(critic)
+        """Start training a critic.
+
+        Args:
+            critic: Any module of one example.
+            examples: A few rows, for their shape.
+            key: For the constraints' random starts.
+
+        Returns:
+            The critic, projected into its class, and the first state.
+        """
+        batch = as_batch(examples)
+        critic = self._project(critic)
         states = tuple(each.init(critic, batch, key=as_key(key)) for each in self.constraints)
         return critic, ObjectiveState(states, state_of(critic), self.discrepancy.first_memory())
 
@@ -110,9 +153,22 @@ class Objective(eqx.Module):
         key: Seed,
         penalty_scale: ScalarLike = 1.0,
     ) -> tuple[Scalar, tuple[ObjectiveState, dict[str, Scalar]]]:
-        """The loss with its penalties, then the new state and the loss's terms by name."""
+        """What the critic minimises: the discrepancy's loss plus the constraints' penalties.
+
+        Args:
+            critic: From `init` or `step`.
+            state: From the same call.
+            p: Examples of P.
+            q: Examples of Q.
+            key: A new one for each update.
+            penalty_scale: A factor on every penalty.
+
+        Returns:
+            `loss, (state, terms)`, as `grad` takes it with `has_aux=True`. `terms` holds the
+            `"critic"` and any `"penalty"` part of the loss.
+        """
         p, q = _as_batches(p, q)
-        run_key, loss_key, slope_key, *keys = jax.random.split(
+        run_key, loss_key, gradient_key, *keys = jax.random.split(
             as_key(key), 3 + len(self.constraints)
         )
         critic = self._reparameterise(critic, state)
@@ -120,7 +176,9 @@ class Objective(eqx.Module):
         loss, memory = self.discrepancy.remembering_loss(state.memory, on_p, on_q, key=loss_key)
         terms = {"critic": loss}
         for constraint, own in zip(self.constraints, keys, strict=True):
-            penalty = constraint.penalty(partial(slopes, critic, key=slope_key), p, q, key=own)
+            penalty = constraint.penalty(
+                partial(gradient_norms, critic, key=gradient_key), p, q, key=own
+            )
             if penalty is not None:
                 terms["penalty"] = terms.get("penalty", 0) + penalty * penalty_scale
         loss = terms["critic"] + terms.get("penalty", 0)
@@ -130,20 +188,48 @@ class Objective(eqx.Module):
     def generator_loss(
         self, critic: Critic | None, state: ObjectiveState | None, p: Rows, q: Rows, *, key: Seed
     ) -> Scalar:
-        """What the generator of `q` minimises: a surrogate, which need not equal `value`."""
+        """What the generator of Q minimises: a surrogate, which need not equal `value`.
+
+        Args:
+            critic: From `init` or `step`; `None` where none is needed.
+            state: From the same call, or `None`.
+            p: Real examples.
+            q: Generated examples, which the gradient passes through.
+            key: A new one for each update.
+
+        Returns:
+            A scalar.
+        """
         run_key, own_key = jax.random.split(as_key(key))
         outputs = self.outputs(p, q, critic=critic, state=state, key=run_key)
         return self.discrepancy.generator_loss(*outputs, key=own_key)
 
     def step(self, critic: Critic, state: ObjectiveState) -> tuple[Any, ObjectiveState]:
-        """Call after each update of the critic: projects it and advances the state."""
+        """Finish an update of the critic. Without this call, some constraints would do nothing.
+
+        Args:
+            critic: The critic as the optimiser left it.
+            state: The state that `critic_loss` returned.
+
+        Returns:
+            The projected critic, holding its new running statistics, and the advanced state.
+        """
         critic = with_state(self._project(critic), state.statistics)
         pairs = zip(self.constraints, state.constraints, strict=True)
         states = tuple(constraint.advance(critic, own) for constraint, own in pairs)
         return critic, ObjectiveState(states, state.statistics, state.memory)
 
     def constrained(self, critic: Critic, examples: Rows, *, key: Seed = 0) -> Any:
-        """A critic for use on its own, with the constraints built into its weights."""
+        """A critic for use on its own, with the constraints built into its weights.
+
+        Args:
+            critic: A trained critic.
+            examples: A few rows, for their shape.
+            key: For the constraints' random starts.
+
+        Returns:
+            A module of the same structure, which gives raw outputs.
+        """
         return self._reparameterise(*self.init(critic, examples, key=key))
 
     def outputs(
@@ -155,12 +241,17 @@ class Objective(eqx.Module):
         state: ObjectiveState | None = None,
         key: Seed = 0,
     ) -> tuple[Batch, Batch]:
-        """What the discrepancy reads: the constrained critic's outputs, or else the rows."""
+        """What the discrepancy reads. The arguments are those of `value`.
+
+        Returns:
+            The constrained critic's outputs on P and on Q; without a critic, the flattened rows.
+        """
         if critic is None and self.needs_critic:
             raise TypeError("This objective needs critic=. dc.estimate trains one for you.")
         if critic is None and self.discrepancy.shift_invariant:
             p, q = _without_offset(p, q)
-        (p, q), (p_key, q_key) = _as_batches(p, q), jax.random.split(as_key(key))
+        p, q = _as_batches(p, q)
+        p_key, q_key = jax.random.split(as_key(key))
         if critic is not None:
             start, carried = self.init(critic, p, key=key) if state is None else (critic, state)
             critic = self._reparameterise(start, carried)
@@ -170,7 +261,16 @@ class Objective(eqx.Module):
         return self.score(critic, p, key=p_key), self.score(critic, q, key=q_key)
 
     def score(self, critic: Critic | None, batch: Batch, *, key: PRNGKeyArray) -> Batch:
-        """What the discrepancy reads from a critic that is already constrained."""
+        """What the discrepancy reads of one batch.
+
+        Args:
+            critic: A critic from `constrained`, or `None` for the rows themselves.
+            batch: Examples.
+            key: For dropout.
+
+        Returns:
+            The outputs after any `DomainActivation`, with the batch's weights and labels.
+        """
         if critic is None:
             return batch.holding(flat_with_labels(batch))
         outputs, _ = apply(critic, batch, state_of(critic), key=key)
@@ -187,18 +287,11 @@ class Objective(eqx.Module):
         return critic
 
     def _activate(self, outputs: Float[Array, "rows ..."]) -> Float[Array, "rows ..."]:
-        flat = outputs.reshape(len(outputs), -1)
-        if not self.discrepancy.reads_features:
-            if flat.shape[1] != 1:
-                raise ValueError(
-                    f"{type(self.discrepancy).__name__} needs one score an example, but the critic "
-                    f"gives shape {outputs.shape[1:]}. Make its last layer scalar."
-                )
-            flat = flat[:, 0]
+        outputs = self.family.read(outputs, type(self.discrepancy).__name__)
         for constraint in self.constraints:
             if isinstance(constraint, DomainActivation):
-                return constraint(flat)
-        return flat
+                return constraint(outputs)
+        return outputs
 
     def _together(
         self, critic: Critic, p: Batch, q: Batch, key: PRNGKeyArray
@@ -223,12 +316,13 @@ def _without_offset(p: Rows, q: Rows) -> tuple[Rows, Rows]:
         and len(p)
         and p.shape[1:] == q.shape[1:]
     ):
-        centre = np.median(p[:64].astype(np.float64), axis=0)
+        centre = np.median(p[:_CENTRE_ROWS].astype(np.float64), axis=0)
         return p - centre, q - centre
     return p, q
 
 
 def as_batch(rows: Rows) -> Batch:
+    """Any rows as a batch of floats, in which shape (n,) has become (n, 1)."""
     batch = rows if isinstance(rows, Batch) else Batch(rows)  # pyright: ignore[reportArgumentType]
     values, weights, labels = (
         None if each is None else _as_floats(each)
@@ -261,5 +355,6 @@ def _same_examples(
     p_labels: Float[Array, "n classes"] | None,
     q_labels: Float[Array, "m classes"] | None,
 ) -> None:
+    """The annotations do the work: they refuse shapes that do not agree."""
     if (p_labels is None) != (q_labels is None):
         raise ValueError("Only one of p and q has labels. Give them to both or to neither.")

@@ -13,6 +13,8 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray, Scalar
 from .._data.batch import Batch
 from .modules import apply, flat_with_labels, state_of
 
+PairCritic = Callable[..., Any]
+
 
 class Separable(eqx.Module):
     """The critic f(x)·g(y). It scores all pairs of a batch with one matrix product.
@@ -20,6 +22,9 @@ class Separable(eqx.Module):
     Attributes:
         f: A module from one example of x to a vector.
         g: A module from one example of y to a vector of the same length.
+
+    References:
+        Poole et al. (2019), https://arxiv.org/abs/1905.06922
     """
 
     f: Callable[..., Any]
@@ -39,7 +44,8 @@ def embed(
         u, after_f = apply(critic.f, x, state if state_of(critic.f) else None, key=x_key)
         state = after_f or state
         v, after_g = apply(critic.g, y, state if state_of(critic.g) else None, key=y_key)
-        x, y, state = Batch(u), Batch(v), after_g or state
+        state = after_g or state
+        x, y = Batch(u), Batch(v)
     u, v = flat_with_labels(x), flat_with_labels(y)
     if u.shape != v.shape:
         raise ValueError(
@@ -72,14 +78,16 @@ def on_joined(critic: Callable[..., Any], x: Batch, y: Batch) -> Callable[..., A
 
 
 def off_joined(critic: Callable[..., Any]) -> Callable[..., Any]:
+    """The inverse of `on_joined`."""
     return critic.critic if isinstance(critic, _OfTwo) else critic
 
 
 def join(x: Float[Array, "rows ..."], y: Float[Array, "rows ..."]) -> Float[Array, "rows both"]:
+    """Each pair as one vector."""
     return jnp.concatenate([x.reshape(len(x), -1), y.reshape(len(y), -1)], axis=1)
 
 
-def others(
+def negatives_of(
     values: Float[Array, "#anchors rows"],
     anchors: Int[Array, " anchors"],
     count: int,
@@ -91,6 +99,5 @@ def others(
         return jnp.where(jnp.arange(count)[None] < anchors[:, None], values[:, :-1], values[:, 1:])
     # Spread over the batch from a random start, since neighbours in sorted data are alike.
     steps = jax.random.randint(key, (), 0, rows - 1) + jnp.arange(count) * ((rows - 1) // count)
-    return jnp.take_along_axis(
-        values, (anchors[:, None] + 1 + steps[None] % (rows - 1)) % rows, axis=1
-    )
+    partners = (anchors[:, None] + 1 + steps[None] % (rows - 1)) % rows
+    return jnp.take_along_axis(values, partners, axis=1)

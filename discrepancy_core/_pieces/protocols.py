@@ -1,6 +1,5 @@
-"""The four pieces, and the protocols through which a method brings its own algorithm."""
+"""The generator, the critic, and the constraints on a critic."""
 
-import abc
 from collections.abc import Callable
 from typing import Any, Protocol, runtime_checkable
 
@@ -8,11 +7,9 @@ import equinox as eqx
 from jaxtyping import Array, Float, PRNGKeyArray, PyTree, Scalar
 
 from .._data.batch import Batch
-from .._data.results import Estimate, Kind, TestResult
-from .._data.sample import Sample
 
 Activation = Callable[[Float[Array, "*shape"]], Float[Array, "*shape"]]
-Slopes = Callable[[Batch], Float[Array, " rows"]]
+GradientNorms = Callable[[Batch], Float[Array, " rows"]]
 
 
 @runtime_checkable
@@ -23,7 +20,17 @@ class Generator(Protocol):
     takes `state=` and then returns `(samples, state)`, as equinox's own layers do.
     """
 
-    def sample(self, n: int, *, key: PRNGKeyArray) -> Float[Array, "n *example"]: ...
+    def sample(self, n: int, *, key: PRNGKeyArray) -> Float[Array, "n *example"]:
+        """Draw from Q.
+
+        Args:
+            n: How many examples.
+            key: The only source of randomness.
+
+        Returns:
+            One example a row, differentiable in the generator's parameters.
+        """
+        ...
 
 
 @runtime_checkable
@@ -37,131 +44,80 @@ class Critic(Protocol):
     def __call__(self, example: Float[Array, "*example"], /) -> Float[Array, "*output"]: ...
 
 
-class Discrepancy(eqx.Module):
-    """Turns a critic's outputs on P and on Q into a number. Only `value` is required.
-
-    `fit` traces float fields, so that a new setting compiles nothing. Mark a float that Python
-    code branches on with `eqx.field(static=True)`.
-    """
-
-    @abc.abstractmethod
-    def value(self, p: Batch, q: Batch, *, key: PRNGKeyArray) -> Scalar:
-        """The discrepancy. Respect the batches' weights: intervals and padding rely on them."""
-
-    def critic_loss(self, p: Batch, q: Batch, *, key: PRNGKeyArray) -> Scalar:
-        """What the critic minimises."""
-        return -self.value(p, q, key=key)
-
-    def first_memory(self) -> PyTree:
-        """What the critic's loss carries from one update to the next, such as an average."""
-        return None
-
-    def remembering_loss(
-        self, memory: PyTree, p: Batch, q: Batch, *, key: PRNGKeyArray
-    ) -> tuple[Scalar, PyTree]:
-        """The critic's loss in the light of `memory`, and the memory afterwards."""
-        return self.critic_loss(p, q, key=key), memory
-
-    def generator_loss(self, p: Batch, q: Batch, *, key: PRNGKeyArray) -> Scalar:
-        """What the generator of Q minimises."""
-        return self.value(p, q, key=key)
-
-    def activated(self, activation: Activation) -> "Discrepancy":
-        """This discrepancy, for outputs that have already passed through `activation`."""
-        return self
-
-    @property
-    def kind(self) -> Kind:
-        """What `value` is, on rows that the critic has not seen."""
-        return "estimate"
-
-    @property
-    def unit(self) -> str:
-        return ""
-
-    @property
-    def reads_features(self) -> bool:
-        """Whether it reads a vector a row, and so needs no critic, or one score a row."""
-        return False
-
-    @property
-    def shift_invariant(self) -> bool:
-        """Whether moving both batches alike leaves `value` as it is."""
-        return False
-
-    @property
-    def measures_length(self) -> bool:
-        """Whether `value` grows with the critic's slope, and is a distance at slope one."""
-        return False
-
-    @property
-    def splits(self) -> bool:
-        """Whether its work can be spread over a mesh. Plain JAX code can."""
-        return True
-
-    @property
-    def measures_kl(self) -> bool:
-        """Whether it measures KL(P‖Q): mutual information, for joint against mismatched pairs."""
-        return False
-
-
 class Constraint(eqx.Module):
-    """Keeps a critic in its class. Override the ways that apply; the rest do nothing."""
+    """Keeps a critic in its function class: by a reparameterisation, a penalty or a projection.
+
+    Override the ways that apply; the rest do nothing.
+    """
 
     @property
     def certifies(self) -> bool:
-        """Whether it guarantees a slope of at most one, whatever the weights."""
+        """Whether it guarantees that the critic is 1-Lipschitz, whatever its weights."""
         return False
 
     def init(self, critic: Critic, batch: Batch, *, key: PRNGKeyArray) -> PyTree:
-        """The constraint's state. Raise `ValueError` for a critic that it cannot hold."""
+        """Start on a critic. Raise `ValueError` for one that the constraint cannot hold.
+
+        Args:
+            critic: The critic before training.
+            batch: Examples, for their shape.
+            key: For a random start.
+
+        Returns:
+            The constraint's state, such as the vectors of a power iteration.
+        """
         return None
 
     def reparameterise(self, critic: Critic, state: PyTree) -> Critic:
-        """The critic that is evaluated, as a differentiable function of the one trained."""
+        """The critic that is evaluated, as a differentiable function of the one that is trained.
+
+        Args:
+            critic: The critic whose parameters the optimiser moves.
+            state: From `init` or `advance`.
+
+        Returns:
+            A critic of the same structure.
+        """
         return critic
 
-    def penalty(self, slopes: Slopes, p: Batch, q: Batch, *, key: PRNGKeyArray) -> Scalar | None:
-        """A term for the critic's loss. `slopes` gives the critic's gradient norm at any rows."""
+    def penalty(
+        self, gradient_norms: GradientNorms, p: Batch, q: Batch, /, *, key: PRNGKeyArray
+    ) -> Scalar | None:
+        """A term for the critic's loss.
+
+        Args:
+            gradient_norms: Gives ‖∇critic‖ at each row of any batch.
+            p: Examples of P.
+            q: Examples of Q.
+            key: For choosing where to penalise.
+
+        Returns:
+            The term, or `None` for no penalty.
+        """
         return None
 
     def project(self, critic: Critic) -> Critic:
-        """The nearest allowed critic, taken after each update."""
+        """Move a critic into the class. This follows each update.
+
+        Args:
+            critic: The critic as the optimiser left it.
+
+        Returns:
+            A nearby critic that is allowed, of the same structure.
+        """
         return critic
 
     def advance(self, critic: Critic, state: PyTree) -> PyTree:
-        """The state after an update."""
+        """Bring the constraint's state up to date. This follows each update.
+
+        Args:
+            critic: The projected critic.
+            state: The state before the update.
+
+        Returns:
+            The state after it.
+        """
         return state
-
-
-@runtime_checkable
-class Estimator(Protocol):
-    """A method or discrepancy with its own algorithm for `estimate`."""
-
-    def estimate(self, x: Sample, y: Sample, *, key: PRNGKeyArray) -> Estimate: ...
-
-
-@runtime_checkable
-class Tester(Protocol):
-    """A method or discrepancy with its own algorithm for `two_sample_test`."""
-
-    def test(self, x: Sample, y: Sample, *, permutations: int, key: PRNGKeyArray) -> TestResult: ...
-
-
-@runtime_checkable
-class InformationEstimator(Protocol):
-    """A method with its own algorithm for `mutual_information`. Rows are paired; both vary."""
-
-    def mutual_information(self, x: Sample, y: Sample, *, key: PRNGKeyArray) -> Estimate: ...
-
-
-@runtime_checkable
-class IndependenceTester(Protocol):
-    """A method with its own algorithm for `independence_test`."""
-
-    def independence_test(
-        self, x: Sample, y: Sample, *, permutations: int, key: PRNGKeyArray
-    ) -> TestResult: ...
 
 
 class Optimiser(Protocol):

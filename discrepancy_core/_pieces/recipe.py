@@ -15,9 +15,9 @@ class Recipe(eqx.Module):
         critic_rate: The same for the critic.
         betas: Adam's two decay rates.
         penalty_decay: Penalties shrink geometrically to this share of their weight.
-        noise: Both sides are blurred by Gaussian noise of this size, in scaled units, which fades
-            to the spacing of the rows. It gives a gradient to divergences that see no geometry.
-            `None` turns it off.
+        noise: Instance noise: both sides are blurred by Gaussian noise of this size, in scaled
+            units, which fades to the spacing of the rows. It gives a gradient to divergences that
+            see no geometry. `None` turns it off.
         width: Units in each of the three hidden layers of the default networks.
         features: Outputs of the default critic of a discrepancy that reads features.
     """

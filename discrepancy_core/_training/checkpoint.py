@@ -3,24 +3,24 @@
 import functools
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import equinox as eqx
 import jax
 import numpy as np
 import safetensors.numpy
-from jaxtyping import PRNGKeyArray
+from jaxtyping import PRNGKeyArray, PyTree
 
 from .._backend.devices import off_mesh, one_device
 from .._backend.hosts import from_first_host, host_place
 from .._data.files import leftovers, read_file, write_file
 from .._data.trees import describe, differences, fill, named_arrays
+from .dataset import Dataset
 from .history import History
-from .optimisers import Fingerprinted
 from .run import Position
-from .sources import Source
-from .trainer import Trainer
+
+_DIFFERENCES_SHOWN = 3
 
 
 class Checkpoint:
@@ -29,18 +29,28 @@ class Checkpoint:
     Only the first host touches it, so the others need not see its folder.
     """
 
-    def __init__(self, folder: Path, settings: Callable[[], Mapping[str, Any]]) -> None:
-        self._path, self._settings = folder / "checkpoint.safetensors", functools.cache(settings)
+    def __init__(
+        self, folder: Path, settings: Callable[[], Mapping[str, Any]], start: Position
+    ) -> None:
+        self._path = folder / "checkpoint.safetensors"
+        self._settings = functools.cache(settings)
+        self._start = start
 
-    def resume(self, start: Position) -> Position:
-        """The saved position, or `start` if there is none."""
+    def resume(self) -> Position:
+        """The saved position, or the start if there is none."""
         if not (saved := from_first_host(self._read)):
-            return start
+            return self._start
         arrays = safetensors.numpy.load(saved)
-        state = fill(start.state, arrays, "state")
-        return Position(int(state.step), state, (History.from_arrays(arrays),))
+        history = History.from_arrays(arrays)
+        return Position(len(history), fill(self._start.state, arrays, "state"), (history,))
 
     def save(self, position: Position) -> None:
+        """Replace the file with this position."""
+        if _outline(position.state) != _outline(self._start.state):
+            raise TypeError(
+                "A checkpoint holds only the values of the state's arrays, but this run changed "
+                "a shape or a Python number. Keep all that changes in arrays of fixed shape."
+            )
         if host_place() == 0:
             with one_device():
                 arrays = named_arrays(off_mesh(position.state), "state") | position.history.arrays()
@@ -52,40 +62,32 @@ class Checkpoint:
         with one_device():
             settings = self._settings()
         if self._path.exists():
-            changed = differences(read_file(self._path, "checkpoint")[1]["settings"], settings)
-            if changed:
+            _, header = read_file(self._path, "checkpoint")
+            if changed := differences(header["settings"], settings):
                 raise ValueError(
                     f"{self._path} belongs to a run with other data or settings: "
-                    f"{'; '.join(changed[:3])}. It is untouched. Give the same ones to resume, or "
-                    "another folder to start afresh."
+                    f"{'; '.join(changed[:_DIFFERENCES_SHOWN])}. It is untouched. Give the same "
+                    "ones to resume, or another folder to start afresh."
                 )
         for partial in leftovers(self._path):
             partial.unlink()
         return self._path.read_bytes() if self._path.exists() else b""
 
 
-def settings_of(
-    trainer: Trainer, source: Source, own: dict[str, Any], key: PRNGKeyArray
-) -> dict[str, Any]:
-    """What a checkpoint must share with the call that resumes it."""
-    settings = {
-        "data": digest(source.contents()),
-        "classes": repr(source.classes),
-        "batch_size": source.batch_size,
-        "average": trainer.average,
+def _outline(state: PyTree) -> list[Any]:
+    """What resuming takes from the first state and not from the file."""
+    leaves = [each for each in jax.tree.leaves(state) if eqx.is_array_like(each)]
+    return [each.shape if eqx.is_array(each) else repr(each) for each in leaves]
+
+
+def common_settings(method: Any, dataset: Dataset, key: PRNGKeyArray) -> dict[str, Any]:
+    """What any checkpoint must share with the call that resumes it. Files hold these names."""
+    return describe(method, "method") | {
+        "method's arrays": digest(named_arrays(method, "").values()),
+        "data": digest(dataset.contents()),
+        "classes": repr(dataset.classes),
         "key": digest([np.asarray(jax.random.key_data(key))]),
-        "method's arrays": digest(named_arrays(trainer.objective, "").values()),
-    } | describe(trainer.objective, "method")
-    for name in ("generator", "critic"):
-        network, optimiser = own.get(name), getattr(trainer, f"{name}_optimiser")
-        settings |= describe(network, name)
-        settings[f"{name}'s first weights"] = digest(named_arrays(network, name).values())
-        settings[f"{name}_optimiser"] = "default" if optimiser is None else "given"
-        if isinstance(optimiser, Fingerprinted):
-            # Programs can be compared only between equal versions.
-            under = f"jax {jax.__version__}, optax {version('optax')}"
-            settings[f"{name}_optimiser ({under})"] = optimiser.digest[:16]
-    return settings
+    }
 
 
 def digest(arrays: Iterable[np.ndarray]) -> str:

@@ -9,14 +9,14 @@ from jaxtyping import Float, Int
 
 @dataclass(frozen=True)
 class History:
-    """How training went.
+    """How training went. Its length is the number of steps taken.
 
     Attributes:
-        losses: The `"critic"`, `"penalty"` and `"generator"` terms at every step, where they
-            exist. They show whether the game is stable, not whether the samples are good.
-        held_out: The energy distance, in scaled units, between samples and rows that were kept
-            from training. It falls towards zero as the samples improve. Empty below 100 rows.
-        held_out_steps: The steps at which it was measured.
+        losses: Each loss at every step. The game's are `"critic"`, `"penalty"` and `"generator"`,
+            where they exist; they show whether it is stable, not whether the samples are good.
+        held_out: How well the model did on rows kept from training, the lower the better. For the
+            game it is the energy distance in scaled units, and empty below 100 rows.
+        held_out_steps: The steps at which that was measured.
     """
 
     losses: Mapping[str, Float[np.ndarray, " steps"]] = field(default_factory=dict)
@@ -24,13 +24,15 @@ class History:
     held_out_steps: Int[np.ndarray, " reports"] = field(default_factory=lambda: np.zeros(0, int))
 
     def __len__(self) -> int:
-        return len(self.losses.get("generator", ()))
+        return max(map(len, self.losses.values()), default=0)
 
     @staticmethod
     def join(parts: Sequence["History"]) -> "History":
+        """The record of consecutive `parts` of one run."""
         names = {name: None for part in parts for name in part.losses}
+        stepped = [part.losses for part in parts if part.losses]
         return History(
-            {n: np.concatenate([part.losses[n] for part in parts if part.losses]) for n in names},
+            {name: np.concatenate([losses[name] for losses in stepped]) for name in names},
             np.concatenate([part.held_out for part in parts]),
             np.concatenate([part.held_out_steps for part in parts]),
         )
@@ -42,6 +44,7 @@ class History:
 
     @staticmethod
     def from_arrays(arrays: Mapping[str, np.ndarray]) -> "History":
+        """The record among a file's `arrays`."""
         prefix = "history.losses."
         losses = {n.removeprefix(prefix): arrays[n] for n in sorted(arrays) if n.startswith(prefix)}
         return History(losses, arrays["history.held_out"], arrays["history.steps"])

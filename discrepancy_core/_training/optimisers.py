@@ -12,7 +12,10 @@ from jaxtyping import PyTree, ScalarLike
 
 from .._pieces.protocols import Optimiser
 
-_USUAL_WIDTH = 128
+_USUAL_WIDTH = 128  # the width for which recipes give their rates
+_LAST_RATE = 0.01  # as a share of the first
+_EPSILON = 1e-6  # any smaller, and a gradient that is only rounding would become a full step
+_FEW_PARAMETERS = 1 << 15  # below this, one kernel on all of them beats one for each array
 
 
 class Adam(eqx.Module):
@@ -34,12 +37,10 @@ class Adam(eqx.Module):
         def rate(count: ScalarLike) -> ScalarLike:
             progress = 0 if self.steps is None else count / self.steps
             rise = jnp.minimum((count + 1) / self.warm_up, 1)
-            return first * rise * optax.cosine_decay_schedule(1, 1, alpha=0.01)(progress)
+            return first * rise * optax.cosine_decay_schedule(1, 1, alpha=_LAST_RATE)(progress)
 
-        # A smaller eps would turn a gradient that is only rounding into a full step.
-        adam = optax.adam(rate, *self.betas, eps=1e-6)
-        # For a small network, one kernel on all parameters beats one for each array.
-        return optax.flatten(adam) if 0 < optax.tree.size(parameters) < 1 << 15 else adam
+        adam = optax.adam(rate, *self.betas, eps=_EPSILON)
+        return optax.flatten(adam) if 0 < optax.tree.size(parameters) < _FEW_PARAMETERS else adam
 
     def init(self, parameters: PyTree) -> Any:
         return self._optax(parameters).init(parameters)
@@ -58,6 +59,8 @@ class Fingerprinted:
 
 
 def fingerprinted(optimiser: Optimiser, parameters: PyTree) -> Fingerprinted:
+    """`optimiser` with a hash of the program that it compiles to on these parameters."""
+
     def program(parameters: PyTree, state: Any) -> Any:
         return optimiser.init(parameters), optimiser.update(parameters, state, parameters)
 

@@ -1,32 +1,41 @@
-"""Where `fit` gets its batches. Each is fixed by the key and the step, so a run can resume."""
+"""Where the game gets its batches. The key and the step fix each, so a run can resume."""
 
 import abc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import numpy as np
-from jaxtyping import Float, Int, PRNGKeyArray, Shaped
+from jaxtyping import Int, PRNGKeyArray, Shaped
 
 from .._backend.devices import off_mesh, one_device
 from .._backend.streams import host_rng
-from .._data.reading import pieces, read_values, read_weights
-from .._data.sample import Sample
+from .._data.labels import encode, read_classes
+from .._data.reading import read_values
+from .._data.sample import Sample, Subset
+from .dataset import Dataset
 
 HELD_OUT_ROWS = 512
 _FEWEST_TO_HOLD_OUT = 100
+_ROWS_TO_SPARE_ONE = 20  # a row that is more than a twentieth of its class is always trained on
+_PREVIEW_ROWS = 4 * HELD_OUT_ROWS  # of a data function, to scale by
 
 Indices = Int[np.ndarray, " rows"]
 Drawn = tuple[Shaped[np.ndarray, "rows *example"], Indices | None]
 
 
 class Source(abc.ABC):
-    """Data in its own units, with each row's class as an index into `classes`."""
+    """Batches in the data's own units.
 
-    sample: Sample  # all of the data if `complete`, and otherwise some of it
-    codes: Indices | None
-    classes: tuple[Any, ...]
-    held_out: Indices  # rows of `sample` that no batch holds
+    Attributes:
+        dataset: All of the data if `complete`, and otherwise a preview of it.
+        held_out: Rows of `dataset` that no batch holds.
+        batch_size: Rows in a batch.
+        complete: Whether batches come from `dataset` alone.
+    """
+
+    dataset: Dataset
+    held_out: Indices
     batch_size: int
     complete: bool
 
@@ -34,52 +43,35 @@ class Source(abc.ABC):
     def draw(self, steps: range, batches: int, places: Indices) -> Drawn:
         """The rows at these `places` of so many batches for each of these steps, end to end."""
 
-    def shares(self) -> dict[Any, float]:
-        """Each class with its share of the data."""
-        if self.codes is None:
-            return {}
-        totals = np.bincount(self.codes, self.sample.mass, len(self.classes))
-        return dict(zip(self.classes, totals.tolist(), strict=True))
-
-    def contents(self) -> Iterator[Shaped[np.ndarray, "..."]]:
-        """The arrays that tell this source from another."""
-        yield from (piece for _, piece in pieces(self.sample.values))
-        yield from (each for each in (self.sample.weights, self.codes) if each is not None)
-
 
 class Rows(Source):
     """An array or a memory map, sampled with replacement."""
 
-    def __init__(
-        self, data: Any, weights: Any, labels: Any, batch_size: int, key: PRNGKeyArray
-    ) -> None:
-        values = read_values(data, "data")
-        mass = None if weights is None else read_weights(weights, len(values), "weights")
-        self.sample, self.batch_size, self.complete = Sample(values, mass), batch_size, True
-        self.classes, self.codes = (), None
-        if labels is not None:
-            self.classes = read_classes(labels)
-            self.codes = encode(labels, self.classes, len(values))
-        self._key, self.held_out = key, self._hold_out(host_rng(key))
-        self._training = np.delete(np.arange(len(values)), self.held_out)
-        self._sampler = row_sampler(
-            len(self._training), None if mass is None else mass[self._training]
-        )
-
-    def _hold_out(self, rng: np.random.Generator) -> Indices:
-        mass = self.sample.mass
-        # Training cannot spare a row that is much of the data, or of its class.
-        totals = 1.0 if self.codes is None else np.bincount(self.codes, mass)[self.codes]
-        spare = np.flatnonzero((mass > 0) & (mass * 20 <= totals))
-        count = min(HELD_OUT_ROWS, len(spare) // 10) if len(spare) >= _FEWEST_TO_HOLD_OUT else 0
-        return rng.choice(spare, count, replace=False)
+    def __init__(self, dataset: Dataset, batch_size: int, key: PRNGKeyArray) -> None:
+        self.dataset = dataset
+        self.batch_size = batch_size
+        self.complete = True
+        self.held_out = _hold_out(dataset, host_rng(key))
+        self._key = key
+        self._training = np.delete(np.arange(len(dataset.sample)), self.held_out)
+        self._sampler = row_sampler(Subset(dataset.sample, self._training))
 
     def draw(self, steps: range, batches: int, places: Indices) -> Drawn:
         rng = host_rng(self._key, 1, steps.start)
         drawn = self._sampler(rng, len(steps) * batches * self.batch_size)
         # In order within a batch, so that each host keeps to its own stretch of a file.
         rows = self._training[np.sort(drawn.reshape(-1, self.batch_size))[:, places].ravel()]
-        return self.sample.values.take(rows, 0), None if self.codes is None else self.codes[rows]
+        codes = self.dataset.codes
+        return self.dataset.sample.values.take(rows, 0), None if codes is None else codes[rows]
+
+
+def _hold_out(dataset: Dataset, rng: np.random.Generator) -> Indices:
+    """A tenth of the rows that training can spare: none that is much of the data or its class."""
+    mass = dataset.sample.mass
+    totals = 1.0 if dataset.codes is None else np.bincount(dataset.codes, mass)[dataset.codes]
+    spare = np.flatnonzero((mass > 0) & (mass * _ROWS_TO_SPARE_ONE <= totals))
+    count = min(HELD_OUT_ROWS, len(spare) // 10) if len(spare) >= _FEWEST_TO_HOLD_OUT else 0
+    return rng.choice(spare, count, replace=False)
 
 
 class Stream(Source):
@@ -88,17 +80,18 @@ class Stream(Source):
     def __init__(
         self, function: Callable[..., Any], classes: Any, steps: int, key: PRNGKeyArray
     ) -> None:
-        self._function, self.complete = function, False
-        self.classes = () if classes is None else read_classes(classes)
+        self._function = function
+        self._classes = () if classes is None else read_classes(classes)
         self._key, preview_key = jax.random.split(key)
-        self._shape = self._call(0, preview_key)[0].shape
-        self.batch_size = self._shape[0]
+        first_batch, _ = self._call(0, preview_key)
+        self._shape = first_batch.shape
+        self.batch_size = len(first_batch)
+        self.complete = False
         # From all over the run, in case the data changes along it.
-        previews = np.linspace(
-            0, steps - 1, max(2, 4 * HELD_OUT_ROWS // self.batch_size), dtype=int
-        )
-        values, self.codes = self._join(previews.tolist(), _keys(preview_key, len(previews)))
-        self.sample = Sample(values)
+        count = max(2, _PREVIEW_ROWS // self.batch_size)
+        previews = np.linspace(0, steps - 1, count, dtype=int)
+        values, codes = self._join(previews.tolist(), _keys(preview_key, count))
+        self.dataset = Dataset(Sample(values), self._classes, codes)
         self.held_out = host_rng(key).permutation(len(values))[:HELD_OUT_ROWS]
 
     def draw(self, steps: range, batches: int, places: Indices) -> Drawn:
@@ -115,20 +108,21 @@ class Stream(Source):
                     f"The batch of step {step} has shape {batch.shape}, but the first had "
                     f"{self._shape}. Give batches of one shape."
                 )
-        return np.concatenate(values), np.concatenate(codes) if self.classes else None
+        return np.concatenate(values), np.concatenate(codes) if self._classes else None
 
     def _call(self, step: int, key: PRNGKeyArray) -> Drawn:
         with one_device():
-            batch, name = self._function(step, off_mesh(key)), f"the batch of step {step}"
-        if isinstance(batch, tuple) != bool(self.classes):
+            batch = self._function(step, off_mesh(key))
+        name = f"the batch of step {step}"
+        if isinstance(batch, tuple) != bool(self._classes):
             raise TypeError(
                 "A data function gives one array; or, with labels= listing the classes, a pair "
                 "(batch, labels)."
             )
-        if not self.classes:
+        if not self._classes:
             return read_values(batch, name), None
         values = read_values(batch[0], name)
-        return values, encode(batch[1], self.classes, len(values))
+        return values, encode(batch[1], self._classes, len(values))
 
 
 def _keys(key: PRNGKeyArray, count: int) -> list[PRNGKeyArray]:
@@ -136,39 +130,10 @@ def _keys(key: PRNGKeyArray, count: int) -> list[PRNGKeyArray]:
     return [jax.random.fold_in(key, index) for index in range(count)]
 
 
-def row_sampler(
-    rows: int, mass: Float[np.ndarray, " rows"] | None
-) -> Callable[[np.random.Generator, int], Int[np.ndarray, " drawn"]]:
-    """Draws row numbers with replacement. `Generator.choice` would sum the mass on every call."""
-    if mass is None:
-        return lambda rng, count: rng.integers(rows, size=count)
-    edges = np.cumsum(mass)
+def row_sampler(rows: Subset) -> Callable[[np.random.Generator, int], Int[np.ndarray, " drawn"]]:
+    """A function that draws so many places in `rows`, by weight and with replacement."""
+    if rows.sample.weights is None:
+        return lambda rng, count: rng.integers(len(rows), size=count)
+    # `Generator.choice` would sum the weights on every call.
+    edges = np.cumsum(rows.sample.weights[rows.rows])
     return lambda rng, count: np.searchsorted(edges, rng.random(count) * edges[-1], side="right")
-
-
-def read_classes(labels: Any) -> tuple[Any, ...]:
-    """The distinct labels, sorted, as values that JSON can hold."""
-    classes = set(np.asarray(labels).ravel().tolist())
-    if any(each != each or not isinstance(each, str | int | float) for each in classes):
-        raise ValueError("labels must be numbers or text, with none missing.")
-    if len(classes) > 1000:
-        raise ValueError(f"labels has {len(classes)} classes; the limit is 1,000. Group them.")
-    return tuple(sorted(classes, key=lambda each: (isinstance(each, str), each)))
-
-
-def encode(labels: Any, classes: tuple[Any, ...], rows: int) -> Indices:
-    """Each label's place in `classes`."""
-    labels = np.asarray(labels)
-    if labels.shape not in ((rows,), (rows, 1)):
-        raise ValueError(f"labels has shape {labels.shape}; give one for each of {rows} rows.")
-    places = {label: place for place, label in enumerate(classes)}
-    try:
-        return np.array([places[label] for label in labels.ravel().tolist()], int)
-    except KeyError as error:
-        raise ValueError(f"The label {error} is not among the classes {classes}.") from None
-
-
-def one_hot(
-    codes: Indices | None, classes: int, dtype: np.dtype
-) -> Float[np.ndarray, "..."] | None:
-    return None if codes is None else np.eye(classes, dtype=dtype)[codes]

@@ -16,13 +16,23 @@ from .._pieces.modules import draw, split_parameters, with_fixed_statistics, wit
 from .._pieces.objective import Objective
 from .._pieces.protocols import Critic, Generator, Optimiser
 from .optimisers import Adam
-from .updates import CriticState, descend, start_critic, train_critic
+from .updates import CriticState, descend, start_critic, update_critic
 
-_WARM_UP = 50.0  # steps
+_WARM_UP = 50.0  # steps over which the learning rates rise
+_AVERAGE_DELAY = 20  # the step at which the moving average's decay rate reaches one half
 
 
 class TrainState(eqx.Module):
-    """Everything that changes in training."""
+    """Everything that changes in training. Checkpoints hold its arrays by these names.
+
+    Attributes:
+        step: The updates that the generator has had.
+        key: Folded with the step, it gives each step's randomness.
+        generator: The generator with its latest parameters.
+        optimiser: The state of the generator's optimiser.
+        average: The moving average of the generator's parameters.
+        critic: The critic as `.network`, with its optimiser's and its objective's state.
+    """
 
     step: Int[Array, ""]
     key: PRNGKeyArray
@@ -38,7 +48,9 @@ class TrainState(eqx.Module):
 
 
 class Trainer(eqx.Module):
-    """The pure core of `fit`: `init` and `step` work under `jit`, `scan` and `vmap`.
+    """The pure core of `fit`: alternating gradient steps on a critic and a generator.
+
+    `init` and `step` work under `jit`, `scan` and `vmap`. They do no scaling and draw no batches.
 
     Attributes:
         objective: The game.
@@ -48,6 +60,9 @@ class Trainer(eqx.Module):
         average: The highest decay rate of the generator's moving average; 0 keeps no average.
         varying: Which entries of an example the generator models. The rest are held at zero.
         least_noise: The share of the recipe's noise that never fades.
+
+    References:
+        Goodfellow et al. (2014), https://arxiv.org/abs/1406.2661
     """
 
     objective: Objective
@@ -67,11 +82,22 @@ class Trainer(eqx.Module):
         key: Seed = 0,
         classes: int = 0,
     ) -> TrainState:
-        """The state before the first step. `classes` is the length of a one-hot label."""
+        """Start a run.
+
+        Args:
+            generator: Any `Generator`.
+            critic: Any module of one example; none where the objective needs none.
+            key: It fixes every step's randomness.
+            classes: The length of a one-hot label; 0 for none.
+
+        Returns:
+            The state before the first step.
+        """
         if critic is None and self.objective.needs_critic:
             raise TypeError("This objective needs a critic.")
         critic_key, own_key = jax.random.split(as_key(key))
-        parameters, critic_state = split_parameters(generator)[0], None
+        parameters, _ = split_parameters(generator)
+        critic_state = None
         if critic is not None:
             examples, _ = draw(generator, 2, jnp.eye(2, classes) if classes else None, key=own_key)
             critic_state = start_critic(
@@ -91,46 +117,56 @@ class Trainer(eqx.Module):
     ) -> tuple[TrainState, dict[str, Scalar]]:
         """Update the critic on each batch of `data`, then the generator on the last.
 
-        Returns the new state and the terms of the losses by name.
+        Args:
+            state: From `init` or the last step.
+            data: A stack of real batches, one for each update of the critic.
+            labels: A one-hot class for each of their rows, if the model is conditional.
+
+        Returns:
+            The new state, and the `"critic"`, `"penalty"` and `"generator"` losses that exist.
         """
-        fake_key, critic_key, draw_key, loss_key, *blur_keys = jax.random.split(
+        fake_key, critic_key, draw_key, loss_key, *noise_keys = jax.random.split(
             jax.random.fold_in(state.key, state.step), 7
         )
         done = state.step.astype(float)
         progress = jnp.minimum(done / self.steps, 1)
-        real = self._blur(Batch(data, labels=labels), progress, blur_keys[0])
-        critic, terms = state.critic, {}
+        real = self._with_noise(Batch(data, labels=labels), progress, noise_keys[0])
+        critic = state.critic
+        terms = {}
         if critic is not None:
-            fake, _ = self._like(real, state.generator, 2, fake_key)
-            critic, terms = train_critic(
+            fake, _ = self._fakes_for(real, state.generator, 2, fake_key)
+            critic, terms = update_critic(
                 self.objective,
                 self._for_critic(len(real)),
                 critic,
                 real,
-                self._blur(fake, progress, blur_keys[1]),
+                self._with_noise(fake, progress, noise_keys[1]),
                 critic_key,
                 self.objective.recipe.penalty_decay**progress,
             )
         last = jax.tree.map(lambda each: each[-1], real)
-        judge = (None, None) if critic is None else (critic.network, critic.objective)
+        network = None if critic is None else critic.network
+        objective_state = None if critic is None else critic.objective
 
         def loss(generator: Generator) -> tuple[Scalar, Any]:
-            fake, statistics = self._like(last, generator, 1, draw_key)
-            fake = self._blur(fake, progress, blur_keys[2])
-            value = self.objective.generator_loss(*judge, last, fake, key=loss_key)
+            fake, statistics = self._fakes_for(last, generator, 1, draw_key)
+            fake = self._with_noise(fake, progress, noise_keys[2])
+            value = self.objective.generator_loss(
+                network, objective_state, last, fake, key=loss_key
+            )
             return value, (value, statistics)
 
         generator, moments, (terms["generator"], statistics) = descend(
             loss, state.generator, self._for_generator(), state.optimiser
         )
         # Early on the average is short, so that it forgets the random start.
-        decay = jnp.minimum(self.average, done / (done + 20))
+        decay = jnp.minimum(self.average, done / (done + _AVERAGE_DELAY))
         average = optax.incremental_update(split_parameters(generator)[0], state.average, 1 - decay)
         average = optax.tree.cast_like(average, state.average)
         generator = with_state(generator, statistics)
         return TrainState(state.step + 1, state.key, generator, moments, average, critic), terms
 
-    def _like(
+    def _fakes_for(
         self, real: Batch, generator: Generator, axes: int, key: PRNGKeyArray
     ) -> tuple[Batch, eqx.nn.State | None]:
         """A fake for each real row, all in one pass. The first `axes` axes count rows."""
@@ -148,7 +184,8 @@ class Trainer(eqx.Module):
         values = replicated(values) if axes > 1 else values
         return real.holding(split_rows(values.reshape(real.values.shape), axes - 1)), statistics
 
-    def _blur(self, batch: Batch, progress: Scalar, key: PRNGKeyArray) -> Batch:
+    def _with_noise(self, batch: Batch, progress: Scalar, key: PRNGKeyArray) -> Batch:
+        """Instance noise, which fades as the cube of the share of the run that is left."""
         if self.objective.recipe.noise is None:
             return batch
         size = self.objective.recipe.noise * jnp.maximum((1 - progress) ** 3, self.least_noise)

@@ -18,7 +18,7 @@ _Carry = TypeVar("_Carry")
 
 
 class CriticState(eqx.Module):
-    """A critic in training."""
+    """A critic in training, with its optimiser's and its objective's state."""
 
     network: Any
     optimiser: PyTree
@@ -26,6 +26,7 @@ class CriticState(eqx.Module):
 
 
 def convolves(networks: PyTree, example: tuple[int, ...]) -> bool:
+    """Whether the networks have convolutions, or may have for examples of this shape."""
     found = layers(networks, eqx.nn.Conv) + layers(networks, eqx.nn.ConvTranspose)
     return bool(found) or len(example) > 1
 
@@ -54,11 +55,12 @@ def start_critic(
     examples: Any,
     key: PRNGKeyArray,
 ) -> CriticState:
+    """A critic before its first update."""
     critic, state = objective.init(critic, examples, key=key)
     return CriticState(critic, optimiser.init(split_parameters(critic)[0]), state)
 
 
-def train_critic(
+def update_critic(
     objective: Objective | Information,
     optimiser: Optimiser,
     state: CriticState,

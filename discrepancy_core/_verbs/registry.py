@@ -1,31 +1,53 @@
 """Finding the methods that plugins offer. Nothing is imported until a name is asked for."""
 
+import contextlib
 import difflib
 import functools
 import inspect
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import entry_points
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
 import pluggy
 
+from .._backend.checks import CHECKED_WHEN_READ
+from .._backend.notices import warn
+from .._pieces.algorithms import Estimator, IndependenceTester, InformationEstimator, Tester
+from .._pieces.discrepancy import Discrepancy
 from .._pieces.information import Information
+from .._pieces.learner import Learner
 from .._pieces.objective import Objective
-from .._pieces.protocols import (
-    Discrepancy,
-    Estimator,
-    IndependenceTester,
-    InformationEstimator,
-    Tester,
-)
+from .._training.learned_model import Origin
 
 _GROUP = "discrepancy"
 hookimpl = pluggy.HookimplMarker(_GROUP)
+"""Marks a plugin's `discrepancy_methods`, which maps each method's name to its `Factory`."""
 
-Method = Objective | Information | Estimator | Tester | InformationEstimator | IndependenceTester
-Factory = Callable[..., Method]
+Method: TypeAlias = (
+    Objective
+    | Information
+    | Estimator
+    | Tester
+    | InformationEstimator
+    | IndependenceTester
+    | Learner
+)
+
+MethodLike: TypeAlias = Annotated[str | Discrepancy | Method, CHECKED_WHEN_READ]
+"""What a verb takes as its method: a registered name, a plugin's method, or a composition."""
+
+Factory: TypeAlias = Callable[..., Method]
+"""Builds a method from keyword settings, all of which have defaults."""
+
+# The protocols by which a method brings its own algorithm for each verb.
+_PROTOCOLS = {
+    "estimate": Estimator,
+    "two_sample_test": Tester,
+    "fit": Learner,
+    "mutual_information": InformationEstimator,
+    "independence_test": InformationEstimator | IndependenceTester,
+}
 
 
 class _Hooks:
@@ -40,7 +62,13 @@ class _Hooks:
 
 @dataclass(frozen=True)
 class MethodInfo:
-    """What `methods` says of one method."""
+    """What `methods` says of one method.
+
+    Attributes:
+        distribution: The plugin that offers it.
+        verbs: The names of the verbs that accept it.
+        summary: The first line of its docstring.
+    """
 
     distribution: str
     verbs: tuple[str, ...]
@@ -101,7 +129,24 @@ def _offer(name: str) -> tuple[str, Factory]:
 
 
 def method(name: str, **settings: Any) -> Any:
-    """Build an installed method: the same as calling its plugin's function with `settings`."""
+    """Build an installed method: the same as calling its plugin's function.
+
+    Args:
+        name: One of those that `methods` lists.
+        **settings: The keyword arguments of that function.
+
+    Returns:
+        A method for the verbs, such as an `Objective`.
+
+    Raises:
+        ValueError: No installed plugin offers the name, or two do.
+        TypeError: The method has no such setting.
+
+    Examples:
+        >>> import discrepancy_core as dc
+        >>> dc.method("wgan-gp", penalty=5.0).constraints[0].weight
+        5.0
+    """
     _, factory = _offer(name)
     signature = inspect.signature(factory)
     try:
@@ -113,8 +158,18 @@ def method(name: str, **settings: Any) -> Any:
 
 
 def methods() -> Mapping[str, MethodInfo]:
-    """The usable methods by name. A broken plugin or a name offered twice gives a warning."""
-    found, problems = {}, list(_catalogue().broken)
+    """List the installed methods. A broken plugin, or a name offered twice, gives a warning.
+
+    Returns:
+        Each usable method's plugin, verbs and summary, by name.
+
+    Examples:
+        >>> import discrepancy_core as dc
+        >>> dc.methods()["energy"].verbs
+        ('estimate', 'two_sample_test', 'fit')
+    """
+    found = {}
+    problems = list(_catalogue().broken)
     for name, offers in sorted(_catalogue().offers.items()):
         try:
             distribution, factory = _offer(name)
@@ -123,27 +178,22 @@ def methods() -> Mapping[str, MethodInfo]:
         except Exception as error:
             problems.append(str(error) if len(offers) > 1 else _failure(offers[0][0], error))
     for problem in problems:
-        warnings.warn(problem, stacklevel=2)
+        warn(problem)
     return found
 
 
 def verbs(method: Method) -> tuple[str, ...]:
-    """The verbs that accept this method."""
-    trains = isinstance(method, Objective)
-    informs = isinstance(method, Information) or (trains and method.discrepancy.measures_kl)
-    able = {
-        "estimate": trains or isinstance(method, Estimator),
-        "two_sample_test": trains or isinstance(method, Tester),
-        "fit": trains,
-        "mutual_information": informs or isinstance(method, InformationEstimator),
-        "independence_test": informs
-        or isinstance(method, InformationEstimator | IndependenceTester),
-    }
-    return tuple(verb for verb in able if able[verb])
+    """The verbs that accept this method: its family's, and those that it has an algorithm for."""
+    composed = method.family.verbs if isinstance(method, Objective | Information) else ()
+    return tuple(
+        verb
+        for verb, protocol in _PROTOCOLS.items()
+        if verb in composed or isinstance(method, protocol)
+    )
 
 
-def resolve(given: Any, verb: str | None = None) -> Method:
-    """The method that a verb's argument stands for."""
+def resolve(given: MethodLike, verb: str | None = None) -> Method:
+    """The method that a verb's argument stands for. One that does not serve `verb` is refused."""
     found = method(given) if isinstance(given, str) else given
     found = Objective(found) if isinstance(found, Discrepancy) else found
     if isinstance(found, type) or not verbs(found):
@@ -151,5 +201,38 @@ def resolve(given: Any, verb: str | None = None) -> Method:
             f"A method is a name, an Objective or a plugin's method, not {given!r:.60}."
         )
     if verb is not None and verb not in verbs(found):
-        raise ValueError(f"{given!r:.60} does not support {verb}, only {', '.join(verbs(found))}.")
+        is_composed = isinstance(found, Objective | Information)
+        reason = f" It is {found.family.description}." if is_composed else ""
+        raise ValueError(
+            f"{given!r:.60} does not support {verb}, only {', '.join(verbs(found))}.{reason}"
+        )
     return found
+
+
+def origin_of(learner: Learner) -> Origin:
+    """The registered name under which a model of this learner can be opened again."""
+    for name, offers in sorted(_catalogue().offers.items()):
+        for distribution, factory in offers:
+            # `methods` reports a factory that fails; here it only is not the one sought.
+            with contextlib.suppress(Exception):
+                if type(factory()) is type(learner):
+                    return Origin(name, distribution)
+    return Origin(type(learner).__name__, None)
+
+
+def learner_from(origin: Origin) -> Learner:
+    """The installed learner that a file names, with its default settings."""
+    if origin.distribution is None:
+        raise ValueError(
+            f"This model was fitted by {origin.method}, which no plugin offered, and a file holds "
+            "no code. Pass that learner: dc.load(path, learner=...)."
+        )
+    catalogue = _catalogue()
+    for distribution, factory in catalogue.offers.get(origin.method, ()):
+        if distribution == origin.distribution and isinstance(found := factory(), Learner):
+            return found
+    raise ValueError(
+        f"This model was fitted by the method {origin.method!r} of the plugin "
+        f"{origin.distribution}, which is not installed or no longer offers it. Install it."
+        + "".join(f"\n{failure}" for failure in catalogue.broken)
+    )

@@ -1,65 +1,190 @@
-"""Dividing two samples at random into rows to train on, to stop by and to score."""
+"""Ways to divide rows into training, validation and test rows."""
 
+import itertools
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
-from jaxtyping import Int, PRNGKeyArray
+from jaxtyping import Bool, Int, PRNGKeyArray
 
 from .._backend.streams import host_rng
-from .._data.sample import Sample
+from .._data.sample import Sample, Subset, Subsets
 from .resampling import Units
 
 Indices = Int[np.ndarray, " rows"]
 
+_FEWEST_A_PART = 2  # units of each sample
+_FEWEST_PAIRS = 20
+
 
 @dataclass(frozen=True)
-class Part:
-    """Some rows of a sample, read only when needed."""
+class Split:
+    """Three disjoint sets of rows, each a `Subset` of every sample.
 
-    sample: Sample
-    rows: Indices
+    Attributes:
+        training: The rows that a model learns from.
+        validation: The rows that stop its training and calibrate it.
+        test: The rows that score it.
 
-    @classmethod
-    def whole(cls, sample: Sample) -> Self:
-        return cls(sample, np.arange(len(sample)))
+    Raises:
+        ValueError: A row or a group has two of these roles.
+    """
 
-    def __len__(self) -> int:
-        return len(self.rows)
+    training: Subsets
+    validation: Subsets
+    test: Subsets
 
-    def first(self, count: int) -> Sample:
-        return self.sample.take(self.rows[:count])
+    def __post_init__(self) -> None:
+        roles = (self.training, self.validation, self.test)
+        for subsets in zip(*roles, strict=True):
+            _check_disjoint("row", [each.rows for each in subsets])
+        # Samples number their groups alike, so a group must keep to one role in all of them.
+        _check_disjoint("group", [_groups_in(role) for role in roles])
 
 
-Pair = tuple[Part, Part]
+def _groups_in(subsets: Subsets) -> Indices:
+    found = [each.sample.groups[each.rows] for each in subsets if each.sample.groups is not None]
+    return np.concatenate([np.zeros(0, int), *found])
+
+
+def _check_disjoint(what: str, roles: list[Indices]) -> None:
+    size = 1 + max(each.max(initial=0) for each in roles)
+    uses = np.sum([np.bincount(each, minlength=size) > 0 for each in roles], axis=0)
+    if uses.max() > 1:
+        raise ValueError(
+            f"The {what} {uses.argmax()} is in more than one of training, validation and test, so "
+            "a model would be scored on what it has seen. Give each one role."
+        )
 
 
 def split(
     x: Sample, y: Sample, shares: tuple[float, ...], key: PRNGKeyArray
 ) -> list[tuple[Sample, Sample]]:
-    """Random parts of both samples, each with at least two rows a side. Groups stay whole."""
-    return [(p.first(len(p)), q.first(len(q))) for p, q in parts(x, y, shares, key)]
+    """Divide two samples at random into parts. Groups stay whole.
+
+    Args:
+        x: A sample.
+        y: Another, with groups if x has them.
+        shares: The share of each sample that goes to each part. They sum to one.
+        key: It fixes the division.
+
+    Returns:
+        For each share, its rows of x and of y, in random order.
+
+    Raises:
+        ValueError: A part would have fewer than two rows or groups of a sample.
+    """
+    return [(of_x.read(), of_y.read()) for of_x, of_y in random_parts(x, y, shares, key)]
 
 
-def parts(x: Sample, y: Sample, shares: tuple[float, ...], key: PRNGKeyArray) -> list[Pair]:
-    """The same, without copying any row."""
-
-    def deal(count: int) -> Indices:
-        """A part for each of `count` things. Rows given in both samples get the same part."""
-        least = 2 * (count >= 2 * len(shares))
-        edges = np.cumsum(least + np.array(shares) * (count - least * len(shares))).round()
-        return np.searchsorted(edges, host_rng(key).permutation(count), side="right")
-
+def random_parts(
+    x: Sample, y: Sample, shares: tuple[float, ...], key: PRNGKeyArray
+) -> list[Subsets]:
+    """`split`, without copying any row."""
     units = Units.of(x, y)
-    of_unit = np.concatenate([deal(units.in_x), deal(units.in_y), *[deal(units.pairs)] * 2])
+    of_pairs = _deal(units.pairs, shares, key)
+    part_of_unit = np.concatenate(
+        [_deal(units.in_x, shares, key), _deal(units.in_y, shares, key), of_pairs, of_pairs]
+    )
     sides = []
-    for sample, own in zip((x, y), np.split(units.of_row, [len(x)]), strict=True):
-        if np.bincount(of_unit[np.flatnonzero(np.bincount(own))], minlength=len(shares)).min() < 2:
+    for sample, unit_of_row in zip((x, y), np.split(units.of_row, [len(x)]), strict=True):
+        own_units = np.flatnonzero(np.bincount(unit_of_row))
+        if np.bincount(part_of_unit[own_units], minlength=len(shares)).min() < _FEWEST_A_PART:
             raise ValueError(
                 f"Too few {'rows' if x.groups is None else 'groups'} for a critic, which needs 2 "
                 "a side each to train, stop and be scored. Use a method without a critic."
             )
         rows = host_rng(key, 1).permutation(len(sample))
-        dealt = of_unit[own[rows]]
-        sides.append([Part(sample, rows[dealt == part]) for part in range(len(shares))])
+        part_of_row = part_of_unit[unit_of_row[rows]]
+        sides.append([Subset(sample, rows[part_of_row == part]) for part in range(len(shares))])
     return list(zip(*sides, strict=True))
+
+
+def _deal(count: int, shares: tuple[float, ...], key: PRNGKeyArray) -> Indices:
+    """A part for each of `count` units. Equal counts get equal deals, so a copy shares its part."""
+    least = _FEWEST_A_PART if count >= _FEWEST_A_PART * len(shares) else 0
+    sizes = least + np.array(shares) * (count - least * len(shares))
+    return np.searchsorted(np.cumsum(sizes).round(), host_rng(key).permutation(count), side="right")
+
+
+def rotating_thirds(x: Sample, y: Sample, key: PRNGKeyArray) -> list[Split]:
+    """Three splits, in which each third of the rows has each role once.
+
+    In a cycle, no two thirds train each other's critics, so the three scores barely correlate.
+    """
+    a, b, c = random_parts(x, y, (1 / 3, 1 / 3, 1 / 3), key)
+    return [Split(a, b, c), Split(b, c, a), Split(c, a, b)]
+
+
+def shuffled_pairs(rows: int, key: PRNGKeyArray) -> Indices:
+    """A random order of so many paired rows, if they are enough to split."""
+    if rows < _FEWEST_PAIRS:
+        raise ValueError(
+            f"{rows} rows are too few to train a critic, stop it and score it. Give at least "
+            f"{_FEWEST_PAIRS}, or use a method without a critic."
+        )
+    return host_rng(key).permutation(rows)
+
+
+def paired_split(samples: Sequence[Sample], order: Indices, test: int, validation: int) -> Split:
+    """One split of paired samples: so many `test` rows of `order`, `validation` rows, the rest."""
+
+    def of_each(rows: Indices) -> Subsets:
+        return tuple(Subset(sample, rows) for sample in samples)
+
+    return Split(
+        training=of_each(order[test + validation :]),
+        validation=of_each(order[test : test + validation]),
+        test=of_each(order[:test]),
+    )
+
+
+def paired_folds(
+    samples: Sequence[Sample], order: Indices, folds: int, validation: int
+) -> list[Split]:
+    """K-fold splits of paired samples. The `validation` rows after each fold validate it."""
+    edges = [fold * len(order) // folds for fold in range(folds + 1)]
+    return [
+        paired_split(samples, np.roll(order, -start), stop - start, validation)
+        for start, stop in itertools.pairwise(edges)
+    ]
+
+
+def group_folds(samples: Sequence[Sample], folds: int, validation: int) -> list[Split]:
+    """K-fold splits that keep groups whole: fold k tests the groups k, k + folds, and so on.
+
+    Args:
+        samples: Any number of samples, whose groups are numbered alike from 0. To split plain
+            rows, first deal them into groups at random.
+        folds: How many splits.
+        validation: How many of the other groups validate each fold. The rest train it.
+
+    Returns:
+        Splits whose test rows together hold every row once. Rows keep their order.
+
+    Raises:
+        ValueError: A sample has no groups, or there are too few to fill every role.
+    """
+    groups = [each.groups for each in samples if each.groups is not None]
+    if len(groups) < len(samples):
+        raise ValueError("group_folds needs samples with groups. Deal the rows into some first.")
+    count = 1 + max(int(each.max()) for each in groups)
+    if count < folds or count - math.ceil(count / folds) <= validation:
+        raise ValueError(
+            f"{count} groups are too few for {folds} folds with {validation} to validate each. "
+            "Ask for fewer of either."
+        )
+
+    def rows_in(chosen: Bool[np.ndarray, " groups"]) -> Subsets:
+        pairs = zip(samples, groups, strict=True)
+        return tuple(Subset(sample, np.flatnonzero(chosen[own])) for sample, own in pairs)
+
+    numbers = np.arange(count)
+    splits = []
+    for fold in range(folds):
+        tests = numbers % folds == fold
+        following = np.roll(numbers, -fold)
+        validates = np.isin(numbers, following[~tests[following]][:validation])
+        splits.append(Split(rows_in(~tests & ~validates), rows_in(validates), rows_in(tests)))
+    return splits

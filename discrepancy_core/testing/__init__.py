@@ -4,16 +4,17 @@
     def test_contract(name, check):
         check(name)
 
-Each takes a name, a method or a piece, and raises `AssertionError` with what went wrong.
+A check takes a `method`, as a name or an object, or else one piece. It returns nothing, and
+raises `AssertionError` with what went wrong.
 """
 
 from collections.abc import Callable
-from typing import Any
 
+from .._pieces.algorithms import IndependenceTester, Tester
 from .._pieces.information import Information
+from .._pieces.learner import Learner
 from .._pieces.objective import Objective
-from .._pieces.protocols import IndependenceTester, Tester
-from .._verbs.registry import methods, resolve, verbs
+from .._verbs.registry import MethodLike, methods, resolve, verbs
 from ._information import (
     check_bad_pairs_raise,
     check_extremes_of_information,
@@ -23,7 +24,7 @@ from ._information import (
 )
 from ._level import check_level
 from ._losses import check_transformations, check_wrong_shape_raises
-from ._models import check_fit_keeps_units, check_fit_repeats_and_reloads
+from ._models import check_fit_keeps_units, check_fit_repeats_and_reloads, check_fit_resumes
 from ._pieces import check_constraint, check_critic, check_discrepancy, check_generator
 from ._two_samples import (
     check_bad_input_raises,
@@ -48,6 +49,7 @@ __all__ = [
     "check_finds_dependence",
     "check_fit_keeps_units",
     "check_fit_repeats_and_reloads",
+    "check_fit_resumes",
     "check_generator",
     "check_key_repeats",
     "check_level",
@@ -60,18 +62,28 @@ __all__ = [
     "checks_for",
 ]
 
+Check = Callable[[MethodLike], None]
 
-def check_own_discrepancy(method: Any) -> None:
+
+def check_own_discrepancy(method: MethodLike) -> None:
     """The discrepancy inside an objective passes `check_discrepancy`."""
     objective = resolve(method, "fit")
     assert isinstance(objective, Objective)
     check_discrepancy(objective.discrepancy)
 
 
-def checks_for(method: Any) -> list[Callable[[Any], None]]:
-    """The checks that apply to the verbs that this method supports."""
-    found, checks = resolve(method), []
+def checks_for(method: MethodLike) -> list[Check]:
+    """The checks that apply to a method.
+
+    Args:
+        method: A name or a method.
+
+    Returns:
+        The checks of each verb that it serves, to be called with it.
+    """
+    found = resolve(method)
     able = verbs(found)
+    checks: list[Check] = []
     if "estimate" in able or "two_sample_test" in able:
         checks += [
             check_bad_input_raises,
@@ -81,15 +93,15 @@ def checks_for(method: Any) -> list[Callable[[Any], None]]:
             check_degenerate_samples,
             check_units_and_types,
         ]
-    if isinstance(found, Objective):
-        checks += [
-            check_own_discrepancy,
-            check_wrong_shape_raises,
-            check_transformations,
-            check_fit_repeats_and_reloads,
-            check_fit_keeps_units,
-        ]
-    elif "mutual_information" in able:
+    is_game = isinstance(found, Objective) and "fit" in able
+    if is_game:
+        checks += [check_own_discrepancy, check_wrong_shape_raises, check_transformations]
+    if "fit" in able:
+        checks += [check_fit_repeats_and_reloads, check_fit_keeps_units]
+    # The game's checkpoints are the core's own work, and so is its bound on pairs.
+    if isinstance(found, Learner):
+        checks.append(check_fit_resumes)
+    if "mutual_information" in able and not is_game:
         checks += [
             check_bad_pairs_raise,
             check_reads_known_information,
@@ -104,8 +116,15 @@ def checks_for(method: Any) -> list[Callable[[Any], None]]:
     return checks
 
 
-def cases(distribution: str) -> list[tuple[str, Callable[[Any], None]]]:
-    """Every method that an installed distribution registers, with every check that applies."""
+def cases(distribution: str) -> list[tuple[str, Check]]:
+    """Every method that a plugin registers, with every check that applies to it.
+
+    Args:
+        distribution: The plugin's name, as pip knows it. It must be installed.
+
+    Returns:
+        Pairs of a method's name and a check, for `pytest.mark.parametrize`.
+    """
     names = [name for name, info in methods().items() if info.distribution == distribution]
     if not names:
         raise ValueError(

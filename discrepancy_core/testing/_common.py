@@ -11,6 +11,7 @@ Rows = Float[np.ndarray, "rows 2"]
 
 
 def normal_pair(shift: float = 0.0, rows: tuple[int, int] = (200, 160)) -> tuple[Rows, Rows]:
+    """Two standard normal samples of two columns, the second moved by `shift` in both."""
     rng = np.random.default_rng(0)
     return rng.normal(size=(rows[0], 2)), rng.normal(shift, size=(rows[1], 2))
 
@@ -22,6 +23,7 @@ def expect(holds: object, otherwise: str) -> None:
 
 @contextmanager
 def refused(what: str, naming: str = "") -> Iterator[None]:
+    """Expect the code inside to raise an error about `what` that matches `naming`."""
     try:
         yield
     except (TypeError, ValueError) as error:

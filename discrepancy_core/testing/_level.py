@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._verbs.independence import independence_test
-from .._verbs.registry import resolve, verbs
-from .._verbs.two_sample import two_sample_test
+from .._verbs.independence_test import independence_test
+from .._verbs.registry import MethodLike, resolve, verbs
+from .._verbs.two_sample_test import two_sample_test
 from ._common import Rows, expect
 
 _FALSE_ALARM = 5e-3  # of this check itself
@@ -20,15 +20,19 @@ def _skewed(rng: np.random.Generator) -> tuple[Rows, Rows]:
 
 
 def check_level(
-    method: Any,
+    method: MethodLike,
     repeats: int = 30,
     draw: Callable[[np.random.Generator], Any] = _skewed,
     level: float = 0.1,
 ) -> None:
     """Where there is nothing to find, p ≤ `level` comes no more often than it allows.
 
-    The default finds a gross fault quickly. About 1,000 repeats tell 0.1 from 0.14. `draw` gives
-    two independent samples of one distribution; by default they are skewed, with ties.
+    Args:
+        method: A name or a method. Each test that it serves is checked.
+        repeats: Samples to test. The default finds a gross fault quickly; about 1,000 tell a
+            level of 0.1 from 0.14.
+        draw: Gives two independent samples of one distribution; by default skewed, with ties.
+        level: The level to check.
     """
     able = verbs(resolve(method))
     for test in (each for each in (two_sample_test, independence_test) if each.__name__ in able):
@@ -43,13 +47,13 @@ def check_level(
         )
 
 
-def _at_least(count: int, trials: int, chance: float) -> float:
+def _at_least(count: int, trials: int, probability: float) -> float:
     """The binomial tail."""
     return sum(
         math.exp(
             math.log(math.comb(trials, k))
-            + k * math.log(chance)
-            + (trials - k) * math.log1p(-chance)
+            + k * math.log(probability)
+            + (trials - k) * math.log1p(-probability)
         )
         for k in range(count, trials + 1)
     )

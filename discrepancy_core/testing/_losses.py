@@ -8,26 +8,26 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Scalar
 
+from .._networks.defaults import Blueprint, critic_for
 from .._pieces.objective import Objective
-from .._verbs.networks import blueprint_for, critic_for
-from .._verbs.registry import resolve
+from .._verbs.registry import MethodLike, resolve
 from ._common import expect, normal_pair, refused
 
 
-def _with_critic(method: Any) -> tuple[Objective, Any]:
+def _with_critic(method: MethodLike) -> tuple[Objective, Any]:
     objective = resolve(method, "fit")
     assert isinstance(objective, Objective)
-    return objective, critic_for(objective, None, blueprint_for(objective, (2,)), jax.random.key(0))
+    return objective, critic_for(objective, None, Blueprint.of(objective, (2,)), jax.random.key(0))
 
 
-def check_wrong_shape_raises(method: Any) -> None:
+def check_wrong_shape_raises(method: MethodLike) -> None:
     """`value` refuses samples of different widths."""
     objective, critic = _with_critic(method)
     with refused("A pair of different widths"):
         objective.value(jnp.zeros((8, 2)), jnp.zeros((8, 1)), critic=critic)
 
 
-def check_transformations(method: Any) -> None:
+def check_transformations(method: MethodLike) -> None:
     """`value` agrees with itself under `vmap`, and all gradients are finite at distance zero."""
     objective, critic = _with_critic(method)
     x, y = map(jnp.asarray, normal_pair(0.5, (16, 16)))

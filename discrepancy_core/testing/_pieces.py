@@ -10,11 +10,12 @@ from jaxtyping import PyTree
 
 from .._data.batch import Batch
 from .._networks.defaults import Blueprint
+from .._pieces.discrepancy import Discrepancy
 from .._pieces.divergences.means import IPM
-from .._pieces.lipschitz import slope_bound
-from .._pieces.modules import apply, draw, slopes, split_parameters, state_of
+from .._pieces.lipschitz import lipschitz_bound
+from .._pieces.modules import apply, draw, gradient_norms, split_parameters, state_of
 from .._pieces.objective import Objective
-from .._pieces.protocols import Constraint, Critic, Discrepancy, Generator
+from .._pieces.protocols import Constraint, Critic, Generator
 from ._common import expect, normal_pair
 from ._losses import check_transformations
 
@@ -28,13 +29,14 @@ def _expect_to_learn(gradients: PyTree, whose: str) -> None:
 def check_discrepancy(discrepancy: Discrepancy) -> None:
     """Its value ignores the rows' order, and rows of weight zero; and what it declares holds."""
     x, y = (jnp.asarray(each) for each in normal_pair(0.5, (16, 16)))
-    x, y = (x, y) if discrepancy.reads_features else (x[:, 0], y[:, 0])
+    x, y = (x[:, 0], y[:, 0]) if discrepancy.family.needs_critic else (x, y)
 
     @eqx.filter_jit
     def value(x: Any, y: Any, weights: Any) -> Any:
         return discrepancy.value(Batch(x, weights), Batch(y), key=jax.random.key(0))
 
-    every, but_one = jnp.ones(16), jnp.ones(16).at[3].set(0)
+    every = jnp.ones(16)
+    but_one = every.at[3].set(0)
     plain = value(x, y, every)
     expect(plain.shape == () and np.isfinite(plain), f"value is {plain}, not a finite scalar.")
     same = {
@@ -52,22 +54,30 @@ def check_discrepancy(discrepancy: Discrepancy) -> None:
 
 
 def check_constraint(constraint: Constraint) -> None:
-    """Its losses transform, it keeps the critic's form, and any slope that it certifies holds."""
-    objective, key = Objective(IPM(), (constraint,)), jax.random.key(0)
+    """Its losses transform, it keeps the critic's form, and any bound that it certifies holds."""
+    objective = Objective(IPM(), (constraint,))
+    key = jax.random.key(0)
     check_transformations(objective)
-    critic = Blueprint((2,), 0, 16, 1, constraint.certifies).critic(key)
+    critic = Blueprint((2,), classes=0, width=16, outputs=1, sorting=constraint.certifies).critic(
+        key
+    )
+    # Far too steep, so that the constraint has work to do.
     critic = jax.tree.map(lambda each: 9 * each if eqx.is_inexact_array(each) else each, critic)
     shapes = (jax.tree.map(np.shape, each) for each in (critic, constraint.project(critic)))
     expect(eqx.tree_equal(*shapes), "Projecting changes the critic's structure.")
     if constraint.certifies:
         rows = Batch(jnp.asarray(normal_pair()[0]))
         held = objective.constrained(critic, rows)
-        steepest = max(float(slopes(held, rows, key=key).max()), slope_bound(held, rows) or 0)
-        expect(steepest < 1.01, f"It certifies a slope of one, but allows {steepest:.3g}.")
+        steepest = max(
+            float(gradient_norms(held, rows, key=key).max()), lipschitz_bound(held, rows) or 0
+        )
+        expect(
+            steepest < 1.01, f"It certifies a Lipschitz constant of 1, but allows {steepest:.3g}."
+        )
 
 
 def check_critic(critic: Critic, example: tuple[int, ...]) -> None:
-    """It runs on a batch of examples of this shape under `jit`, and its parameters can learn."""
+    """It runs under `jit` on examples of the shape `example`, and its parameters can learn."""
     key = jax.random.key(0)
     rows = Batch(jax.random.normal(key, (8, *example)))
 

@@ -3,18 +3,21 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from .._data.results import Estimate, TestResult
 from .._verbs.estimate import estimate
-from .._verbs.registry import resolve, verbs
-from .._verbs.two_sample import two_sample_test
+from .._verbs.registry import MethodLike, resolve, verbs
+from .._verbs.two_sample_test import two_sample_test
 from ._common import expect, normal_pair, refused
 
+# Factors and offsets. They are powers of two, so that the data loses no digit.
+_CHANGES_OF_UNITS = ((1.0, 2.0**40), (2.0**83, 0.0), (2.0**-83, 0.0))
+_POWER_OF = {"data units": 1, "data units squared": 2}
 
-def _verbs(method: Any) -> list[Callable[..., Estimate | TestResult]]:
+
+def _verbs(method: MethodLike) -> list[Callable[..., Estimate | TestResult]]:
     every = {"estimate": estimate, "two_sample_test": partial(two_sample_test, permutations=199)}
     able = verbs(resolve(method))
     return [partial(verb, method=method) for name, verb in every.items() if name in able]
@@ -30,7 +33,7 @@ def _sees_a_difference(result: Estimate | TestResult) -> bool:
     return result.interval[0] > 1e-12
 
 
-def check_bad_input_raises(method: Any) -> None:
+def check_bad_input_raises(method: MethodLike) -> None:
     """NaN, infinity, empty samples, single rows and different widths are refused by name."""
     x, y = normal_pair()
     for verb in _verbs(method):
@@ -48,14 +51,14 @@ def check_bad_input_raises(method: Any) -> None:
                 verb(first, y)
 
 
-def check_key_repeats(method: Any) -> None:
+def check_key_repeats(method: MethodLike) -> None:
     """The same key gives the same result."""
     for verb in _verbs(method):
         first, second = (verb(*normal_pair(0.3), key=5) for _ in range(2))
         expect(first == second, f"One key gave {first} and then {second}.")
 
 
-def check_equal_distributions(method: Any) -> None:
+def check_equal_distributions(method: MethodLike) -> None:
     """Two samples of one distribution, and one sample twice, score near zero."""
     x, y = normal_pair()
     for verb in _verbs(method):
@@ -68,7 +71,7 @@ def check_equal_distributions(method: Any) -> None:
                 )
 
 
-def check_finds_a_difference(method: Any) -> None:
+def check_finds_a_difference(method: MethodLike) -> None:
     """A clear shift is found, with sorted rows and with very unequal sizes too."""
     x, y = normal_pair(1.0)
     pairs = [(x, y), (x[x[:, 0].argsort()], y[y[:, 0].argsort()]), normal_pair(1.0, (60, 1500))]
@@ -79,7 +82,7 @@ def check_finds_a_difference(method: Any) -> None:
             expect(found, f"A shift of one standard deviation gave {result}.")
 
 
-def check_degenerate_samples(method: Any) -> None:
+def check_degenerate_samples(method: MethodLike) -> None:
     """One repeated point gives distance 0 and p = 1. Constant columns and ties do no harm."""
     x, y = normal_pair(1.5)
     point = np.full_like(x, 3.7), np.full_like(y, 3.7)
@@ -94,16 +97,23 @@ def check_degenerate_samples(method: Any) -> None:
             expect(found, f"A constant column or tied rows hid a difference: {result}.")
 
 
-def check_units_and_types(method: Any) -> None:
-    """Offsets, extreme units and integer types change a result only as they should."""
+def check_units_and_types(method: MethodLike) -> None:
+    """Offsets and integer types change nothing, and a change of units does what `unit` says.
+
+    A value in `"data units"` scales with the data, one in `"data units squared"` with its square,
+    and any other stays as it is. A test has no unit, so its statistic must follow one of those
+    three laws at both extremes, and its p-value must stay as it is.
+    """
     x, y = (np.round(64 * each) for each in normal_pair(1.0))
     for verb in _verbs(method):
         plain = verb(x, y)
         expect(verb(x.astype(int), y.astype(int)) == plain, "Integers gave another result.")
-        for factor, offset in ((1.0, 2.0**40), (2.0**83, 0.0), (2.0**-83, 0.0)):
+        powers = {_POWER_OF.get(plain.unit, 0)} if isinstance(plain, Estimate) else {0, 1, 2}
+        for factor, offset in _CHANGES_OF_UNITS:
             moved = verb(x * factor + offset, y * factor + offset)
             ratio = _number(moved) / _number(plain)
-            expect(
-                any(math.isclose(ratio, factor**power, rel_tol=0.1) for power in (0, 1, 2)),
-                f"Times {factor:g} plus {offset:g}, {plain} became {moved}.",
-            )
+            powers = {each for each in powers if math.isclose(ratio, factor**each, rel_tol=0.1)}
+            change = f"Times {factor:g} plus {offset:g}, {plain} became {moved}"
+            expect(powers, f"{change}. A result must scale as its unit says.")
+            if isinstance(plain, TestResult) and isinstance(moved, TestResult):
+                expect(abs(moved.p_value - plain.p_value) <= 0.01, f"{change}.")

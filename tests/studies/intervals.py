@@ -8,9 +8,10 @@ import numpy as np
 from dependence import changing_variance, product, truth
 
 import discrepancy_core as dc
-from discrepancy_core._verbs import estimate as estimating
-from discrepancy_core._verbs import information, pair_critic
-from discrepancy_core._verbs.splits import Part
+from discrepancy_core import extend
+from discrepancy_core._verbs.algorithms import estimates, information
+from discrepancy_core._verbs.algorithms.pair_critic import scaled
+from discrepancy_core._verbs.splits import shuffled_pairs
 
 REPEATS, ROWS = 100, 2000
 
@@ -43,15 +44,16 @@ def of_pair_critics(method, draw, _):
 
     def trial(rng):
         x, y = draw(rng, 9 * ROWS)
-        result, judges = recorded(
+        result, critics = recorded(
             information,
-            "train_pair_judge",
+            "train_pair_critic",
             lambda: dc.mutual_information(x[:ROWS], y[:ROWS], method),
         )
-        order = information.shuffled_rows(ROWS, dc.as_key(0))
-        inputs = pair_critic.scaled(dc.Sample(x), dc.Sample(y), order)
+        key = extend.as_key(0)
+        order = shuffled_pairs(ROWS, key)
+        samples = [scaled(extend.Subset(dc.Sample(each), order)) for each in (x, y)]
         scores = [
-            pair_critic.replace(judges[place % 5], inputs=inputs).score(rows, dc.as_key(0)).value
+            critics[place % 5].score([extend.Subset(each, rows) for each in samples], key).value
             for place, rows in enumerate(np.arange(ROWS, len(x)).reshape(40, -1))
         ]
         return result, np.mean(scores)
@@ -62,11 +64,11 @@ def of_pair_critics(method, draw, _):
 def of_critics(method, shift):
     def trial(rng):
         x, y = rng.normal(size=(2, 20 * ROWS, 2)) + np.array([[[shift, 0]], [[0, 0]]])
-        result, judges = recorded(
-            estimating, "train_judge", lambda: dc.estimate(x[:ROWS], y[:ROWS], method)
+        result, critics = recorded(
+            estimates, "train_sample_critic", lambda: dc.estimate(x[:ROWS], y[:ROWS], method)
         )
-        fresh = [Part.whole(dc.Sample(each[ROWS:])) for each in (x, y)]
-        return result, np.mean([estimating._score(j, fresh, None, dc.as_key(0))[0] for j in judges])
+        fresh = [extend.Subset.whole(dc.Sample(each[ROWS:])) for each in (x, y)]
+        return result, np.mean([each.score(fresh, extend.as_key(0)).value for each in critics])
 
     return trial
 

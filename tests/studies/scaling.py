@@ -14,12 +14,13 @@ import jax
 import jax.numpy as jnp
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 from discrepancy_core._backend.devices import spread
 from discrepancy_core._networks.defaults import Blueprint
 from discrepancy_plugins.mmd import Distance
 from discrepancy_plugins.mmd._discrepancy import _Anchored
 from discrepancy_plugins.mmd._permute import _forms
-from discrepancy_plugins.transport._entropic import Problem
+from discrepancy_plugins.transport._problem import Limits, Problem
 
 # The model's machine: each device's arithmetic, its link, and the cost of starting an exchange.
 FLOPS, BYTES, LATENCY = 30e12, 25e9, 20e-6
@@ -67,7 +68,7 @@ def permutations(size=16_384):
 
 def sinkhorn(rows=100_000):
     def iteration(x, y, mass):
-        problem = Problem(dc.squared_distances, x, y, mass, mass)
+        problem = Problem(extend.squared_distances, x, y, mass, mass)
         sweep = problem.sweeper(lambda block: jnp.exp(-problem.costs(block, y)))
         return dc.replicated(sweep(lambda _, k, a: (a / (k @ mass) @ k, None), None)[0])
 
@@ -83,7 +84,9 @@ def cost(program, devices):
     mesh = jax.sharding.Mesh(jax.devices("cpu")[:devices], ("any",))
     with (
         spread(mesh, dc.KL()),
-        mock.patch("discrepancy_plugins.transport._entropic._room", lambda: (1 << 60, 1 << 60)),
+        mock.patch(
+            "discrepancy_plugins.transport._problem._limits", lambda: Limits(1 << 60, 1 << 60)
+        ),
         mock.patch("discrepancy_core._pieces.information._SCORES_A_BLOCK", 1 << 60),
     ):
         function, *arguments = program()

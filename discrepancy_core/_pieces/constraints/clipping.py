@@ -11,7 +11,16 @@ from ..protocols import Constraint, Critic
 
 
 class WeightClipping(Constraint):
-    """Keeps every parameter within ±`limit`. That bounds the slope by an unknown constant."""
+    """Clips every parameter to ±`limit` after each update.
+
+    That makes the critic Lipschitz, with a constant that is not known.
+
+    Attributes:
+        limit: The largest size of a parameter.
+
+    References:
+        Arjovsky, Chintala and Bottou (2017), https://arxiv.org/abs/1701.07875
+    """
 
     limit: ScalarLike = 0.01
 

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from ..._data.batch import Batch
-from ..lipschitz import chain, layer_slope
+from ..lipschitz import chain, layer_bound
 from ..modules import map_layers
 from ..protocols import Constraint, Critic
 
@@ -15,10 +15,14 @@ Matrix = Float[Array, "rows columns"]
 
 
 class Orthonormal(Constraint):
-    """Holds every singular value of every dense layer at one or just below.
+    """Makes the critic 1-Lipschitz, by holding each layer's singular values at or just below 1.
 
-    The critic must be an `MLP` or a `Sequential` of dense layers and activations of slope at
-    most one. With `MaxMin`, as in the default critic, it loses none of its slope on the way.
+    It applies Björck's iteration, W → (3W - WWᵀW)/2. The critic must be an `MLP` or a `Sequential`
+    of dense layers and 1-Lipschitz activations. With `MaxMin`, as in the default critic, a
+    gradient keeps its norm all the way through.
+
+    References:
+        Anil, Lucas and Grosse (2019), https://arxiv.org/abs/1811.05381
     """
 
     @property
@@ -29,9 +33,10 @@ class Orthonormal(Constraint):
         for layer in chain(critic):
             if type(layer) is eqx.nn.Linear:
                 continue
-            if isinstance(layer, eqx.nn.Conv) or (layer_slope(layer, ()) or 2) > 1:
+            bound = None if isinstance(layer, eqx.nn.Conv) else layer_bound(layer, ())
+            if bound is None or bound > 1:
                 raise ValueError(
-                    f"Orthonormal cannot prove a slope of one through {layer!r:.60}. Use an MLP or "
+                    f"Orthonormal cannot prove that {layer!r:.60} is 1-Lipschitz. Use an MLP or "
                     "a Sequential of Linear layers with dc.MaxMin, relu or tanh."
                 )
 
@@ -39,20 +44,20 @@ class Orthonormal(Constraint):
         def nearer(weight: Matrix) -> Matrix:
             # The largest absolute row sum bounds the eigenvalues, so none now exceeds one.
             top = jnp.abs(_times(weight, weight.T)).sum(axis=1).max()
-            return _newton(_newton(weight / jnp.sqrt(top + 1e-30)))
+            return _bjorck(_bjorck(weight / jnp.sqrt(top + 1e-30)))
 
         return _map_weights(nearer, critic)
 
     def reparameterise(self, critic: Critic, state: None) -> Critic:
         # Its derivative also drops the part of a gradient that projection would undo.
-        return _map_weights(_newton, critic)
+        return _map_weights(_bjorck, critic)
 
 
 def _times(a: Float[Array, "n k"], b: Float[Array, "k m"]) -> Float[Array, "n m"]:
     return jnp.matmul(a, b, precision="highest")
 
 
-def _newton(weight: Matrix) -> Matrix:
+def _bjorck(weight: Matrix) -> Matrix:
     """Takes each singular value σ to (3σ - σ³)/2: nearer to one, and never past it."""
     return 1.5 * weight - 0.5 * _times(_times(weight, weight.T), weight)
 

@@ -13,16 +13,19 @@ from ..modules import apply, state_of
 from ..protocols import Constraint, Critic
 
 _CONVOLUTIONS = (eqx.nn.Conv, eqx.nn.ConvTranspose)
-_FIRST_ITERATIONS = 100
+_FIRST_ITERATIONS = 100  # for a convolution, whose top singular values lie close together
 
 Vectors = list[Float[Array, "..."]]
 
 
 class SpectralNorm(Constraint):
-    """Divides each matrix and each convolution of the critic by its operator norm.
+    """Divides each matrix and each convolution W of the critic by its operator norm: W / σ(W).
 
     The norm is tracked by one step of power iteration an update. For a convolution it is that
     of the operator on inputs of the size that it receives, not of the flattened kernel.
+
+    References:
+        Miyato et al. (2018), https://arxiv.org/abs/1802.05957
     """
 
     def init(self, critic: Critic, batch: Batch, *, key: PRNGKeyArray) -> Vectors:
@@ -69,6 +72,7 @@ def _weight(linear: Any) -> Any:
 
 
 def _act(linear: Any, vector: Float[Array, "*inputs"]) -> Float[Array, "*outputs"]:
+    """The linear part of a layer, applied to `vector`."""
     if not isinstance(linear, _CONVOLUTIONS):
         return linear.reshape(len(linear), -1) @ vector
     return linear(vector) if linear.bias is None else linear(vector) - linear.bias
@@ -79,6 +83,7 @@ def _norm(vector: Float[Array, "..."]) -> Float[Array, ""]:
 
 
 def _iterate(linear: Any, vector: Float[Array, "*inputs"]) -> Float[Array, "*inputs"]:
+    """One step of power iteration on WᵀW."""
     image, pull_back = jax.vjp(lambda v: _act(linear, v), vector)
     (back,) = pull_back(image / _norm(image))
     # A layer that starts at zero keeps its vector for when it grows.

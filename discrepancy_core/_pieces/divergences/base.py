@@ -13,12 +13,18 @@ from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, Scalar
 
 from ..._backend.checks import one_of
 from ..._data.batch import Batch
+from ..._data.reading import Data, DataPair
 from ..._data.results import Estimate, Exact, Kind
 from ..constraints.activation import DomainActivation
-from ..protocols import Activation, Discrepancy
+from ..discrepancy import Discrepancy
+from ..families.base import Family
+from ..protocols import Activation
 from .known import from_log_densities, from_probabilities
 
 Values = Float[Array, "*shape"]
+
+_EDGE_TOLERANCE = 1e-6  # about float32's rounding at the edge of the conjugate's domain
+_SMOOTHING_WIDTHS = (0.1, 0.3, 1.0, 3.0, 10.0)  # log ratios: they see a step from near and far
 
 
 @jax.custom_jvp
@@ -46,6 +52,11 @@ class AbstractFDivergence(Discrepancy):
             fit of a generator too small to match them.
         training: The critic's loss. Every f has the same best v, so the default finds it by
             the logistic loss, whose gradients are bounded. `"bound"` climbs the bound itself.
+
+    References:
+        Nguyen, Wainwright and Jordan (2010), https://arxiv.org/abs/0809.0853
+
+        Nowozin, Cseke and Tomioka (2016), https://arxiv.org/abs/1606.00709
     """
 
     loss: Literal["minimax", "non-saturating"] = eqx.field(
@@ -61,20 +72,20 @@ class AbstractFDivergence(Discrepancy):
 
     @abc.abstractmethod
     def f(self, t: Values) -> Values:
-        """The convex function of the density ratio."""
+        """The convex function, elementwise on density ratios `t`. It has f(1) = 0."""
 
     @abc.abstractmethod
     def slope(self, v: Values) -> Values:
-        """T = f'(e^v)."""
+        """T = f'(e^v), the slope of f's tangent, elementwise on log ratios `v`."""
 
     @abc.abstractmethod
     def intercept(self, v: Values) -> Values:
-        """f*(T) = e^v·f'(e^v) - f(e^v), in a form that does not overflow on the way."""
+        """f*(T) = e^v·f'(e^v) - f(e^v) on log ratios `v`, in a form that does not overflow."""
 
     @property
     @abc.abstractmethod
     def ends(self) -> tuple[float, float]:
-        """f(0) and f'(∞): the prices of mass that only Q, and only P, has."""
+        """f(0) and f'(∞): what a unit of mass adds where only Q, and only P, has it."""
 
     @property
     def reach(self) -> tuple[float, float]:
@@ -101,7 +112,14 @@ class AbstractFDivergence(Discrepancy):
         return DomainActivation(self._activate)
 
     def conjugate(self, s: Values) -> Values:
-        """f*(s) = sup over t > 0 of st - f(t)."""
+        """The convex conjugate, f*(s) = sup over t > 0 of st - f(t).
+
+        Args:
+            s: Any array.
+
+        Returns:
+            f* at each entry; infinite outside `domain`.
+        """
         s = jnp.asarray(s, float)
         v = self._invert(jax.lax.stop_gradient(s))
         # The supremum's own t holds still under differentiation.
@@ -109,21 +127,46 @@ class AbstractFDivergence(Discrepancy):
         return self._in_domain(s, jnp.maximum(inside, -self.ends[0]))
 
     def best_critic(self, ratio: ArrayLike) -> Float[Array, "..."]:
-        """The T that makes the bound tight where p/q = `ratio`."""
+        """The critic that makes the bound tight.
+
+        Args:
+            ratio: Values of p/q.
+
+        Returns:
+            T = f'(p/q) at each.
+        """
         return self.slope(jnp.log(jnp.asarray(ratio, float)))
 
     def ratio(self, critic: ArrayLike) -> Float[Array, "..."]:
-        """The density ratio that a T stands for. From a raw output v it is just e^v."""
+        """The inverse of `best_critic`. From a raw output v, the ratio is just e^v.
+
+        Args:
+            critic: Values of T.
+
+        Returns:
+            The density ratio (f*)'(T) that each stands for.
+
+        Raises:
+            ValueError: f is piecewise linear.
+        """
         if not self.smooth:
             raise ValueError("A piecewise-linear f gives many ratios one T. Use the raw output.")
         return jax.grad(lambda s: self.conjugate(s).sum())(jnp.asarray(critic, float))
 
-    def exact(self, p: Any, q: Any) -> Exact:
-        """The divergence between two lists of probabilities.
+    def exact(self, p: Data, q: Data) -> Exact:
+        """The divergence between two discrete distributions: Σ qᵢ f(pᵢ/qᵢ), in float64.
 
-        >>> import discrepancy_core as dc
-        >>> round(dc.KL().exact([0.5, 0.5], [0.8, 0.2]), 6)
-        0.223144
+        Args:
+            p: Probabilities that sum to one. Zeros are allowed.
+            q: The same, over the same outcomes.
+
+        Returns:
+            A `float`, which may be infinite.
+
+        Examples:
+            >>> import discrepancy_core as dc
+            >>> round(dc.KL().exact([0.5, 0.5], [0.8, 0.2]), 6)
+            0.223144
         """
         return from_probabilities(self.f, self.ends, p, q)
 
@@ -131,30 +174,41 @@ class AbstractFDivergence(Discrepancy):
         self,
         log_p: Callable[..., Any],
         log_q: Callable[..., Any],
-        x: Any,
-        y: Any,
+        x: Data,
+        y: Data,
         *,
-        weights: Any = None,
+        weights: DataPair | None = None,
     ) -> Estimate:
-        """The divergence from two log densities, each called on whole samples x ~ P and y ~ Q."""
+        """The divergence between known densities: E_P[g] + E_Q[g], with g = f(p/q)/(1 + p/q).
+
+        Args:
+            log_p: The log density of P. It is called on a whole sample, and gives a number a row.
+            log_q: The same for Q.
+            x: A sample of P.
+            y: A sample of Q.
+            weights: The weights of x's rows and of y's; either may be `None`.
+
+        Returns:
+            An unbiased estimate, with its interval.
+        """
         return from_log_densities(self.f, self.ends, self.unit, log_p, log_q, x, y, weights)
 
     def value(self, p: Batch, q: Batch, *, key: PRNGKeyArray) -> Scalar:
-        return p.mean(self._activate(p.values)) - q.mean(self._price(q.values))
+        return p.mean(self._activate(p.values)) - q.mean(self._conjugate_at(q.values))
 
     def critic_loss(self, p: Batch, q: Batch, *, key: PRNGKeyArray) -> Scalar:
         if self.training == "logistic":
             return logistic_loss(p, q)
-        price, gain = self._trainable(self._price, q), self._trainable(self._activate, p)
-        return price - gain
+        return self._trainable(self._conjugate_at, q) - self._trainable(self._activate, p)
 
     def generator_loss(self, p: Batch, q: Batch, *, key: PRNGKeyArray) -> Scalar:
-        return -self._trainable(self._price if self.loss == "minimax" else self._activate, q)
+        term = self._conjugate_at if self.loss == "minimax" else self._activate
+        return -self._trainable(term, q)
 
     def activated(self, activation: Activation) -> Discrepancy:
         with jax.ensure_compile_time_eval():
             highest = float(activation(jnp.linspace(-30.0, 30.0, 121)).max())
-        if not highest <= self.ends[1] + 1e-6:
+        if not highest <= self.ends[1] + _EDGE_TOLERANCE:
             raise ValueError(
                 f"The conjugate of {type(self).__name__} is infinite above {self.ends[1]:.4g}, but "
                 f"this DomainActivation reaches {highest:.4g}. Leave it out to use the default."
@@ -172,16 +226,16 @@ class AbstractFDivergence(Discrepancy):
     def _activate(self, v: Values) -> Values:
         return self.slope(self._limit(v))
 
-    def _price(self, v: Values) -> Values:
+    def _conjugate_at(self, v: Values) -> Values:
         return self.intercept(self._limit(v))
 
     def _trainable(self, term: Activation, batch: Batch) -> Scalar:
+        """The mean of `term`. For a step function, with a smoothed straight-through gradient."""
         if self.smooth:
             return batch.mean(term(batch.values))
         v = jax.lax.stop_gradient(batch.values)
-        # Differences at several widths see a step from near and from far.
-        widths = (0.1, 0.3, 1.0, 3.0, 10.0)
-        gradient = sum((term(v + h) - term(v - h)) / (2 * h) for h in widths) / len(widths)
+        differences = [(term(v + h) - term(v - h)) / (2 * h) for h in _SMOOTHING_WIDTHS]
+        gradient = sum(differences) / len(differences)
         return batch.mean(term(v) + gradient * (batch.values - v))
 
     def _invert(self, s: Values) -> Values:
@@ -212,15 +266,15 @@ class _Activated(Discrepancy):
         return self.divergence.unit
 
     @property
-    def measures_kl(self) -> bool:
-        return self.divergence.measures_kl
+    def family(self) -> Family:
+        return self.divergence.family
 
     def value(self, p: Batch, q: Batch, *, key: PRNGKeyArray) -> Scalar:
         # A saturated activation rounds to the domain's edge, where the conjugate may be infinite.
         edge = self.divergence.ends[1]
-        top = edge - 1e-6 * max(1.0, abs(edge)) if math.isfinite(edge) else edge
-        price = self.divergence.conjugate(jnp.minimum(q.values, top))
-        return p.mean(jnp.minimum(p.values, top)) - q.mean(price)
+        top = edge - _EDGE_TOLERANCE * max(1.0, abs(edge)) if math.isfinite(edge) else edge
+        conjugates = self.divergence.conjugate(jnp.minimum(q.values, top))
+        return p.mean(jnp.minimum(p.values, top)) - q.mean(conjugates)
 
     def generator_loss(self, p: Batch, q: Batch, *, key: PRNGKeyArray) -> Scalar:
         return self.value(p, q, key=key) if self.divergence.loss == "minimax" else -q.mean(q.values)

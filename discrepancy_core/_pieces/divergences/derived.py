@@ -15,18 +15,32 @@ from .base import AbstractFDivergence, Values
 from .known import in_float64
 
 _LOG_RATIOS = np.arange(-1344, 1345) / 64  # ±21, with 0 on the grid
+_COMMON = 3  # log ratios within this of zero are those that most critics give
+_TINY = np.array([1e-50, 1e-100, 1e-150])  # ratios from which the limits of f are extrapolated
+_CURVED_SHARE = 0.25  # of the common ratios; a piecewise-linear f bends at only a few
+_FLOAT32_TOLERANCE = 1e-3
+_MOST_GROWTH = 1e9  # of a term beyond its size near v = 0; its square still fits in float32
 
 
 class FDivergence(AbstractFDivergence):
-    """The f-divergence of any convex f with f(1) = 0, written with operators or `jax.numpy`.
+    """The f-divergence E_Q f(p/q) of any convex f with f(1) = 0.
 
     The activation, the conjugate, the limits at 0 and ∞ and the range that is safe in float32
     are all derived from f.
 
-    >>> import discrepancy_core as dc
-    >>> le_cam = dc.FDivergence(lambda t: (t - 1) ** 2 / (2 * (t + 1)))
-    >>> round(le_cam.exact([1, 0], [0, 1]), 6)
-    1.0
+    Args:
+        f: An elementwise function, written with operators or `jax.numpy`.
+        loss: The generator's loss, as in `AbstractFDivergence`.
+        training: The critic's loss, as in `AbstractFDivergence`.
+
+    Examples:
+        >>> import discrepancy_core as dc
+        >>> le_cam = dc.FDivergence(lambda t: (t - 1) ** 2 / (2 * (t + 1)))
+        >>> round(le_cam.exact([1, 0], [0, 1]), 6)
+        1.0
+
+    References:
+        Nowozin, Cseke and Tomioka (2016), https://arxiv.org/abs/1606.00709
     """
 
     function: Activation
@@ -42,14 +56,13 @@ class FDivergence(AbstractFDivergence):
         loss: Literal["minimax", "non-saturating"] = "minimax",
         training: Literal["logistic", "bound"] = "logistic",
     ) -> None:
-        self.function, self.loss, self.training = f, loss, training
+        self.function = f
+        self.loss = loss
+        self.training = training
         _check_convex(f)
-        tiny = np.array([1e-50, 1e-100, 1e-150])
-        self._ends = _limit(in_float64(f, tiny)), _limit(in_float64(f, 1 / tiny) * tiny)
+        self._ends = _limit(in_float64(f, _TINY)), _limit(in_float64(f, 1 / _TINY) * _TINY)
         self._reach = _safe_reach(f)
-        steps = np.diff(in_float64(lambda v: _tangent(f, v)[0], _LOG_RATIOS))
-        middle = np.abs(_LOG_RATIOS[1:]) < 3
-        self._smooth = bool((steps[middle] > 1e-12 * steps[middle].max()).mean() > 0.25)
+        self._smooth = _has_curvature(f)
 
     def f(self, t: Values) -> Values:
         return self.function(t)
@@ -74,9 +87,16 @@ class FDivergence(AbstractFDivergence):
 
 
 def _tangent(f: Activation, v: Values) -> tuple[Values, Values]:
+    """f'(t) and f*(f'(t)) at t = e^v."""
     t = jnp.exp(v)
     height, slope = jax.jvp(f, (t,), (jnp.ones_like(t),))
     return slope, t * slope - height
+
+
+def _has_curvature(f: Activation) -> bool:
+    rises = np.diff(in_float64(lambda v: _tangent(f, v)[0], _LOG_RATIOS))
+    rises = rises[np.abs(_LOG_RATIOS[1:]) < _COMMON]
+    return bool((rises > 1e-12 * rises.max()).mean() > _CURVED_SHARE)
 
 
 def _check_convex(f: Activation) -> None:
@@ -91,10 +111,11 @@ def _check_convex(f: Activation) -> None:
     if shape != t.shape:
         raise ValueError("f must give one value for each ratio in an array.")
     heights = in_float64(f, t)
-    at_one, usable = heights[len(t) // 2], np.isfinite(heights)
+    at_one = heights[len(t) // 2]
+    usable = np.isfinite(heights)
     if not abs(at_one) <= 1e-6 * max(np.abs(heights[np.abs(_LOG_RATIOS) < 1]).max(), 1e-30):
         raise ValueError(f"f(1) must be 0, but it is {at_one:g}. Subtract f(1).")
-    if not usable[np.abs(_LOG_RATIOS) <= 3].all():
+    if not usable[np.abs(_LOG_RATIOS) <= _COMMON].all():
         raise ValueError("f must be finite for every ratio above 0.")
     t, heights = t[usable], heights[usable]
     chords = np.diff(heights) / np.diff(t)
@@ -107,7 +128,7 @@ def _check_convex(f: Activation) -> None:
 
 
 def _limit(values: Float[np.ndarray, " 3"]) -> float:
-    """The limit of three terms of a sequence that converges geometrically or not at all."""
+    """Aitken's extrapolation, for a sequence that converges geometrically or not at all."""
     if not np.isfinite(values).all():
         return math.inf
     first, second = np.diff(values)
@@ -132,8 +153,9 @@ def _safe_reach(f: Activation) -> tuple[float, float]:
         rough = np.asarray(terms(jnp.asarray(v)))
     size = np.abs(exact[:2, np.abs(v) < 1]).max()
     with np.errstate(invalid="ignore"):
-        close = np.abs(rough - exact) <= 1e-3 * (np.abs(exact[:2]).sum(axis=0) + size)
-    unsafe = v[~(close & (np.abs(exact) < 1e9 * size)).all(axis=0)]
+        close = np.abs(rough - exact) <= _FLOAT32_TOLERANCE * (np.abs(exact[:2]).sum(axis=0) + size)
+    unsafe = v[~(close & (np.abs(exact) < _MOST_GROWTH * size)).all(axis=0)]
     # The soft limit passes its reach by up to 1.
-    low, high = unsafe[unsafe < 0].max(initial=-21) + 1, unsafe[unsafe > 0].min(initial=21) - 1
+    low = unsafe[unsafe < 0].max(initial=-21) + 1
+    high = unsafe[unsafe > 0].min(initial=21) - 1
     return min(float(low), -0.1), max(float(high), 0.1)

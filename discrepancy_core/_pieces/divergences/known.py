@@ -17,11 +17,13 @@ _LARGEST_LOG = 700.0  # of a float64, with room for f
 
 
 def in_float64(f: Activation, t: Float[np.ndarray, "*shape"]) -> Float[np.ndarray, "*shape"]:
+    """`f(t)` in double precision, even inside a trace."""
     with jax.ensure_compile_time_eval(), jax.enable_x64(True):
         return np.asarray(f(jnp.asarray(t, jnp.float64)))
 
 
 def from_probabilities(f: Activation, ends: tuple[float, float], p: Any, q: Any) -> Exact:
+    """Σ q f(p/q). `ends` price the outcomes that only one side has."""
     p, q = _probabilities(p, "p"), _probabilities(q, "q")
     if p.shape != q.shape:
         raise ValueError(f"p has {p.size} outcomes and q {q.size}, in shapes that must be equal.")
@@ -52,7 +54,8 @@ def from_log_densities(
     weights: Any,
 ) -> Estimate:
     """D = E_P g + E_Q g with g = f(r)/(1 + r), which is bounded whenever the divergence is."""
-    samples, sides = read_pair(x, y, weights), []
+    samples = read_pair(x, y, weights)
+    sides = []
     for points, given in zip((x, y), weights or (None, None), strict=True):
         v = np.asarray(log_p(points), np.float64) - np.asarray(log_q(points), np.float64)
         if v.size != len(points) or np.isnan(v).any():
@@ -63,7 +66,8 @@ def from_log_densities(
         shares = _shares(f, ends, v.ravel())
         sides.append(shares if given is None else shares[np.ravel(given) > 0])
     pairs = [(sample.mass, g) for sample, g in zip(samples, sides, strict=True)]
-    value, error = float(sum(mass @ g for mass, g in pairs)), 0.0
+    value = float(sum(mass @ g for mass, g in pairs))
+    error = 0.0
     if math.isfinite(value):
         terms = [mass * (g - mass @ g) / math.sqrt(1 - mass @ mass) for mass, g in pairs]
         error = float(np.hypot.reduce(np.concatenate(terms)))
@@ -73,7 +77,9 @@ def from_log_densities(
 def _shares(
     f: Activation, ends: tuple[float, float], v: Float[np.ndarray, " rows"]
 ) -> Float[np.ndarray, " rows"]:
-    far, end = np.abs(v) > _LARGEST_LOG, np.where(v < 0, *ends)
+    """g at each log ratio, or its limit where the ratio is beyond float64."""
+    far = np.abs(v) > _LARGEST_LOG
+    end = np.where(v < 0, *ends)
     if (far & np.isfinite(v) & np.isinf(end)).any():
         raise ValueError(
             f"The density ratio passes e^{_LARGEST_LOG:g}, beyond what float64 holds. The "

@@ -1,14 +1,16 @@
 """The named f-divergences, in closed form."""
 
 import math
-from typing import Any
 
 import equinox as eqx
 import jax.numpy as jnp
 from jax.nn import softplus
 from jax.scipy.special import xlogy
 
+from ..._data.reading import Data
 from ..._data.results import Exact
+from ..families.base import Family
+from ..families.ratio import KLBound
 from .base import AbstractFDivergence, Values
 
 _LOG2 = math.log(2)
@@ -21,7 +23,14 @@ class _InNats(AbstractFDivergence):
 
 
 class KL(_InNats):
-    """Kullback-Leibler: f(t) = t log t. Its bound is NWJ's."""
+    """The Kullback-Leibler divergence, ∫ p log(p/q), in nats.
+
+    Here f(t) = t log t. Its bound, E_P[1 + v] - E_Q[e^v], is Nguyen, Wainwright and Jordan's. It
+    takes the settings of `AbstractFDivergence`.
+
+    References:
+        Nguyen, Wainwright and Jordan (2010), https://arxiv.org/abs/0809.0853
+    """
 
     def f(self, t: Values) -> Values:
         return xlogy(t, t)
@@ -36,8 +45,8 @@ class KL(_InNats):
         return jnp.exp(s - 1)
 
     @property
-    def measures_kl(self) -> bool:
-        return True
+    def family(self) -> Family:
+        return KLBound()
 
     @property
     def ends(self) -> tuple[float, float]:
@@ -45,7 +54,13 @@ class KL(_InNats):
 
 
 class ReverseKL(_InNats):
-    """KL(Q‖P): f(t) = -log t."""
+    """KL(Q‖P) = ∫ q log(q/p), in nats.
+
+    Here f(t) = -log t. It takes the settings of `AbstractFDivergence`.
+
+    References:
+        Nowozin, Cseke and Tomioka (2016), https://arxiv.org/abs/1606.00709
+    """
 
     def f(self, t: Values) -> Values:
         return -jnp.log(t)
@@ -65,7 +80,13 @@ class ReverseKL(_InNats):
 
 
 class Pearson(AbstractFDivergence):
-    """Pearson's χ²: f(t) = (t - 1)²."""
+    """Pearson's χ² divergence, ∫ (p - q)²/q.
+
+    Here f(t) = (t - 1)². It takes the settings of `AbstractFDivergence`.
+
+    References:
+        Nowozin, Cseke and Tomioka (2016), https://arxiv.org/abs/1606.00709
+    """
 
     def f(self, t: Values) -> Values:
         return (t - 1) ** 2
@@ -89,7 +110,13 @@ class Pearson(AbstractFDivergence):
 
 
 class Neyman(AbstractFDivergence):
-    """Neyman's χ²: f(t) = (t - 1)²/t."""
+    """Neyman's χ² divergence, ∫ (p - q)²/p.
+
+    Here f(t) = (t - 1)²/t. It takes the settings of `AbstractFDivergence`.
+
+    References:
+        Nowozin, Cseke and Tomioka (2016), https://arxiv.org/abs/1606.00709
+    """
 
     def f(self, t: Values) -> Values:
         return (t - 1) * (1 - 1 / t)
@@ -113,7 +140,13 @@ class Neyman(AbstractFDivergence):
 
 
 class Hellinger(AbstractFDivergence):
-    """Squared Hellinger distance, from 0 to 1: f(t) = (√t - 1)²/2."""
+    """The squared Hellinger distance, ½∫ (√p - √q)², from 0 to 1.
+
+    Here f(t) = (√t - 1)²/2. It takes the settings of `AbstractFDivergence`.
+
+    References:
+        Nowozin, Cseke and Tomioka (2016), https://arxiv.org/abs/1606.00709
+    """
 
     def f(self, t: Values) -> Values:
         return (jnp.sqrt(t) - 1) ** 2 / 2
@@ -133,7 +166,14 @@ class Hellinger(AbstractFDivergence):
 
 
 class JensenShannon(_InNats):
-    """Jensen-Shannon, from 0 to log 2: f(t) = (t log t - (t + 1) log((t + 1)/2))/2."""
+    """The Jensen-Shannon divergence, ½KL(P‖M) + ½KL(Q‖M) for M = (P + Q)/2, from 0 to log 2 nats.
+
+    Here f(t) = (t log t - (t + 1) log((t + 1)/2))/2. It takes the settings of
+    `AbstractFDivergence`.
+
+    References:
+        Nowozin, Cseke and Tomioka (2016), https://arxiv.org/abs/1606.00709
+    """
 
     def f(self, t: Values) -> Values:
         return (xlogy(t, 2 * t / (1 + t)) + _LOG2 - jnp.log1p(t)) / 2
@@ -157,7 +197,13 @@ class JensenShannon(_InNats):
 
 
 class TotalVariation(AbstractFDivergence):
-    """Total variation, from 0 to 1: f(t) = |t - 1|/2."""
+    """The total variation distance, ½∫ |p - q|, from 0 to 1.
+
+    Here f(t) = |t - 1|/2. It takes the settings of `AbstractFDivergence`.
+
+    References:
+        Nowozin, Cseke and Tomioka (2016), https://arxiv.org/abs/1606.00709
+    """
 
     def f(self, t: Values) -> Values:
         return jnp.abs(t - 1) / 2
@@ -181,7 +227,13 @@ class TotalVariation(AbstractFDivergence):
 
 
 class Jeffreys(_InNats):
-    """KL plus reverse KL: f(t) = (t - 1) log t."""
+    """Jeffreys' divergence, KL(P‖Q) + KL(Q‖P), in nats.
+
+    Here f(t) = (t - 1) log t. It takes the settings of `AbstractFDivergence`.
+
+    References:
+        Nowozin, Cseke and Tomioka (2016), https://arxiv.org/abs/1606.00709
+    """
 
     def f(self, t: Values) -> Values:
         return (t - 1) * jnp.log(t)
@@ -198,7 +250,16 @@ class Jeffreys(_InNats):
 
 
 class Power(AbstractFDivergence):
-    """The power family: f(t) = (t^α - αt + α - 1)/(α(α - 1)). KL at α = 1, reverse KL at 0."""
+    """The α-divergence, (∫ p^α q^(1-α) - 1)/(α(α - 1)).
+
+    Here f(t) = (t^α - αt + α - 1)/(α(α - 1)). It takes the settings of `AbstractFDivergence`.
+
+    Attributes:
+        alpha: Any finite order. 1 gives KL, 0 reverse KL, and 2 half of Pearson's χ².
+
+    References:
+        Nowozin, Cseke and Tomioka (2016), https://arxiv.org/abs/1606.00709
+    """
 
     alpha: float = eqx.field(static=True, converter=float)
 
@@ -207,7 +268,8 @@ class Power(AbstractFDivergence):
             raise ValueError(f"alpha must be finite, not {self.alpha}.")
 
     def f(self, t: Values) -> Values:
-        v, alpha = jnp.log(t), self.alpha
+        v = jnp.log(t)
+        alpha = self.alpha
         # Each form is accurate at the α where the other divides by zero.
         if alpha < 0.5:
             inside = (_box_cox(v, alpha) - (t - 1)) / (alpha - 1)
@@ -222,24 +284,30 @@ class Power(AbstractFDivergence):
         return _box_cox(v, self.alpha)
 
     def conjugate(self, s: Values) -> Values:
-        bend = self.alpha - 1
-        flat = (bend > 0) & (bend * s <= -1)
-        v = jnp.log1p(jnp.where(flat, 0, bend * s)) / bend if bend else s
+        power = self.alpha - 1
+        flat = (power > 0) & (power * s <= -1)
+        v = jnp.log1p(jnp.where(flat, 0, power * s)) / power if power else s
         return self._in_domain(s, jnp.where(flat, -self.ends[0], self.intercept(v)))
 
     @property
     def ends(self) -> tuple[float, float]:
         alpha = self.alpha
-        return 1 / alpha if alpha > 0 else math.inf, 1 / (1 - alpha) if alpha < 1 else math.inf
+        at_zero = 1 / alpha if alpha > 0 else math.inf
+        at_infinity = 1 / (1 - alpha) if alpha < 1 else math.inf
+        return at_zero, at_infinity
 
     @property
     def reach(self) -> tuple[float, float]:
         return -20 / max(1.0, 1 - self.alpha), 20 / max(1.0, self.alpha)
 
     def renyi(self, value: float) -> float:
-        """Rényi's divergence of order α, in nats, from a value of this divergence.
+        """Convert to Rényi's divergence of order α > 0: log(1 + α(α - 1)·value)/(α - 1).
 
-        The map increases, so it also carries the ends of an interval.
+        Args:
+            value: A value of this divergence. The map increases, so an interval's end will do.
+
+        Returns:
+            Rényi's divergence in nats.
         """
         if self.alpha <= 0:
             raise ValueError(f"Rényi's divergence needs alpha above 0, not {self.alpha}.")
@@ -250,8 +318,16 @@ class Power(AbstractFDivergence):
             return math.copysign(math.inf, value)
         return math.log1p(excess) / (self.alpha - 1)
 
-    def exact_renyi(self, p: Any, q: Any) -> Exact:
-        """Rényi's divergence of order α between two lists of probabilities."""
+    def exact_renyi(self, p: Data, q: Data) -> Exact:
+        """Rényi's divergence of order α > 0, log(Σ pᵢ^α qᵢ^(1-α))/(α - 1).
+
+        Args:
+            p: Probabilities that sum to one.
+            q: The same, over the same outcomes.
+
+        Returns:
+            The divergence in nats.
+        """
         return Exact(self.renyi(self.exact(p, q)))
 
 

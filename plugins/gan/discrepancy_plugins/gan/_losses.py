@@ -9,6 +9,7 @@ from jax.nn import relu, softplus
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 Loss = Literal["minimax", "non-saturating"]
 
@@ -77,7 +78,7 @@ class Relativistic(_Bound):
     loss: Loss = eqx.field(default="minimax", static=True)
 
     def __check_init__(self) -> None:
-        dc.one_of("loss", self.loss, get_args(Loss))
+        extend.one_of("loss", self.loss, get_args(Loss))
 
     @property
     def unit(self) -> str:

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray, Scalar, ScalarLike
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 __all__ = ["InfoNCE", "infonce"]
 
@@ -38,8 +39,8 @@ class InfoNCE(dc.Discrepancy):
     doubt: float = eqx.field(default=0.0, static=True)
 
     def __check_init__(self) -> None:
-        dc.positive("temperature", self.temperature)
-        dc.positive("positive", self.positive)
+        extend.positive("temperature", self.temperature)
+        extend.positive("positive", self.positive)
         if not 0 <= self.doubt < 1:
             raise ValueError(f"doubt is a share from 0 to below 1, not {self.doubt}.")
 
@@ -65,6 +66,10 @@ class InfoNCE(dc.Discrepancy):
         if self.doubt:
             terms = jnp.logaddexp(terms + math.log1p(-self.doubt), math.log(self.doubt))
         return p.mean(terms)
+
+    @property
+    def family(self) -> extend.Family:
+        return extend.ContrastiveBound()
 
     @property
     def kind(self) -> dc.Kind:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from jaxtyping import PRNGKeyArray
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 from discrepancy_plugins.infonce import InfoNCE
 
 from ._gaussian import linear_information
@@ -32,7 +33,7 @@ class Automatic:
 
     def mutual_information(self, x: dc.Sample, y: dc.Sample, *, key: PRNGKeyArray) -> dc.Estimate:
         sides = Ranks.of_pair(x, y)
-        rows = dc.host_rng(key).permutation(len(sides[0]))[:_MOST_ROWS]
+        rows = extend.host_rng(key).permutation(len(sides[0]))[:_MOST_ROWS]
         x_ranks, y_ranks = (side.take(rows) for side in sides)
 
         estimates = {"critic": _critic_estimate(x_ranks, y_ranks, key)}

@@ -9,6 +9,7 @@ from jaxtyping import Float
 from scipy.special import digamma
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 Rows = Float[np.ndarray, "rows columns"]
 
@@ -63,7 +64,7 @@ def linear_information(x: Rows, y: Rows, bound: dc.Information) -> dc.Estimate |
     embeddings = _gaussian_critic(x @ x_axes, y @ y_axes.T, squares)
     value = min(plug_in, _mean_over_blocks(bound, *embeddings)) - bias
     standard_error = math.sqrt(squares.sum() / min(rows, _MOST_SCORED_ROWS))
-    interval = dc.normal_interval(value, standard_error)
+    interval = extend.normal_interval(value, standard_error)
     ceiling = math.log(min(rows, _BLOCK))
     saturated = bool(plug_in - bias > max(ceiling - _SATURATION_MARGIN, ceiling / 2))
     diagnostics = {"saturated": saturated, "ceiling": ceiling}

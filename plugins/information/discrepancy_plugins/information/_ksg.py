@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from scipy.special import digamma, stdtrit
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ._ranks import Ranks
 from ._results import within_entropy
@@ -49,7 +50,7 @@ class KSG:
     def independence_test(
         self, x: dc.Sample, y: dc.Sample, *, permutations: int, key: PRNGKeyArray
     ) -> dc.TestResult:
-        rng = dc.host_rng(key)
+        rng = extend.host_rng(key)
         u, v = self._points(Ranks.of(x), Ranks.of(y), rng)
         observed = self._value(u, v)
         permuted = [self._value(u, rng.permutation(v)) for _ in range(permutations)]
@@ -58,7 +59,7 @@ class KSG:
 
     def of_ranks(self, x: Ranks, y: Ranks, *, key: PRNGKeyArray) -> dc.Estimate:
         """The raw estimate, which may be negative, with an interval for its expected value."""
-        rng = dc.host_rng(key)
+        rng = extend.host_rng(key)
         u, v = self._points(x, y, rng)
         value = self._value(u, v)
         margin = self._margin_of_error(u, v, rng)

@@ -10,6 +10,7 @@ from jaxtyping import Bool, Float, Int, Shaped
 from scipy.special import entr, ndtri
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 # A column is also one-hot encoded if it has this many rows for each level on average, as long as
 # the indicators of all columns together stay within `_MOST_INDICATORS`.
@@ -77,8 +78,8 @@ class Ranks:
         parts = [self.scores]
         if self.columns > 1:
             # The norm reveals a scale that is common to all columns.
-            squared_norms = (self.scores**2).sum(axis=1, keepdims=True)
-            parts.append(_scores(_codes(squared_norms)[:, 0]))
+            squared_norms = (self.scores**2).sum(axis=1)
+            parts.append(ndtri(extend.rank_transform(squared_norms)))
         parts += self._indicators()
         features = np.column_stack([part.astype(np.float32) for part in parts])
         width = features.shape[1]
@@ -111,8 +112,7 @@ def _codes(values: Shaped[np.ndarray, "rows columns"]) -> Int[np.ndarray, "rows 
 
 
 def _scores(codes: Int[np.ndarray, " rows"]) -> Float[np.ndarray, " rows"]:
-    counts = np.bincount(codes)
-    return ndtri((counts.cumsum() - counts / 2) / len(codes))[codes]
+    return ndtri(extend.middle_ranks(np.bincount(codes)))[codes]
 
 
 def _canonical_order(codes: Int[np.ndarray, "rows columns"]) -> Int[np.ndarray, " rows"]:

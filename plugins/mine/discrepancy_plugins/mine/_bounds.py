@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import PRNGKeyArray, Scalar, ScalarLike
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 
 class MINE(dc.DonskerVaradhan):
@@ -59,7 +60,7 @@ class SMILE(dc.DonskerVaradhan):
     clip: ScalarLike = 5.0
 
     def __check_init__(self) -> None:
-        dc.positive("clip", self.clip)
+        extend.positive("clip", self.clip)
 
     def value(self, p: dc.Batch, q: dc.Batch, *, key: PRNGKeyArray) -> Scalar:
         clipped = jnp.clip(q.values, jnp.negative(self.clip), self.clip)

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Float, PRNGKeyArray, Scalar
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ._estimate import value_and_variance
 from ._kernels import Distance, Gaussian, Gram, Kernel
@@ -66,7 +67,7 @@ class MMD(dc.Discrepancy):
             p = p.holding(p.values - centre)
             q = q.holding(q.values - centre)
         kernel = self.kernel.with_bandwidth(lambda: traced_median_distance(p, q))
-        return dc.squared_mmd(kernel, p, q, biased=self.biased)
+        return extend.squared_mmd(kernel, p, q, biased=self.biased)
 
     def estimate(self, x: dc.Sample, y: dc.Sample, *, key: PRNGKeyArray) -> dc.Estimate:
         """MMD² over all pairs of rows, in float64, with a normal interval."""
@@ -75,7 +76,7 @@ class MMD(dc.Discrepancy):
             value, variance = value_and_variance(
                 pooled.kernel, pooled.rows, x.mass, y.mass, biased=self.biased
             )
-        interval = dc.normal_interval(value, variance**0.5)
+        interval = extend.normal_interval(value, variance**0.5)
         return dc.Estimate(value, interval, "estimate", self.unit, pooled.diagnostics)
 
     def test(

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, Float
 from numpy.polynomial.chebyshev import cheb2poly
 
-import discrepancy_core as dc
+from discrepancy_core import extend
 
 Rows = Float[Array, "rows columns"]
 Sketch = Float[Array, "columns directions"]
@@ -96,7 +96,7 @@ class FeatureMap(eqx.Module):
         white = _compress_tails(directions @ self.whitening)
         products = [white[:, i:] * white[:, i, None] for i in range(white.shape[1])]
 
-        squares = dc.squared_distances(directions, self.landmarks)
+        squares = extend.squared_distances(directions, self.landmarks)
         return Features(
             columns=jnp.concatenate(terms, axis=1),
             linear=directions,
@@ -164,7 +164,7 @@ def _geometry(rows: Rows, sketch: Sketch | None) -> _Geometry:
     whitening = principal @ axes.T if len(axes) <= _MOST_PAIRED else principal[:, -_MOST_PAIRED:]
 
     landmarks = directions[:_LANDMARKS]
-    distances = dc.distances(landmarks, directions[-_DISTANCE_ROWS:])
+    distances = extend.distances(landmarks, directions[-_DISTANCE_ROWS:])
     return _Geometry(mean, whitening, landmarks, distances)
 
 

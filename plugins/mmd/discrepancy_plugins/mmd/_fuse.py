@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ._kernels import Gram
 from ._median import euclidean, pair_distances
@@ -71,7 +72,7 @@ class _Grid(eqx.Module):
             ratios = (rates / rates[-1]).astype(jnp.float32)
             return jax.lax.map(lambda ratio: use(jnp.exp(-ratio * exponents)), ratios)
 
-        gaussian = family(dc.squared_distances(a, b), 1 / (2 * self.gaussian**2))
+        gaussian = family(extend.squared_distances(a, b), 1 / (2 * self.gaussian**2))
         laplace = family(_manhattan(a, b), 2**0.5 / self.laplace)
         return jax.tree.map(lambda *both: jnp.concatenate(both), gaussian, laplace)
 

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Scalar, ScalarLike
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 Left = Float[Array, "n columns"]
 Right = Float[Array, "m columns"]
@@ -62,7 +63,7 @@ class _Radial(Kernel):
 
     def __check_init__(self) -> None:
         if self.bandwidth is not None:
-            dc.positive("bandwidth", self.bandwidth)
+            extend.positive("bandwidth", self.bandwidth)
 
     @abc.abstractmethod
     def _at_unit_bandwidth(self, x: Left, y: Right) -> Gram: ...
@@ -89,7 +90,7 @@ class Gaussian(_Radial):
     """
 
     def _at_unit_bandwidth(self, x: Left, y: Right) -> Gram:
-        return jnp.exp(-dc.squared_distances(x, y) / 2)
+        return jnp.exp(-extend.squared_distances(x, y) / 2)
 
 
 class Laplace(_Radial):
@@ -100,7 +101,7 @@ class Laplace(_Radial):
     """
 
     def _at_unit_bandwidth(self, x: Left, y: Right) -> Gram:
-        return jnp.exp(-dc.distances(x, y))
+        return jnp.exp(-extend.distances(x, y))
 
 
 class InverseMultiquadric(_Radial):
@@ -111,7 +112,7 @@ class InverseMultiquadric(_Radial):
     """
 
     def _at_unit_bandwidth(self, x: Left, y: Right) -> Gram:
-        return jax.lax.rsqrt(1 + dc.squared_distances(x, y))
+        return jax.lax.rsqrt(1 + extend.squared_distances(x, y))
 
 
 class Distance(Kernel):
@@ -124,8 +125,8 @@ class Distance(Kernel):
     @dc.checked
     def __call__(self, x: Left, y: Right) -> Gram:
         # Squares of units like 1e25 would overflow float32.
-        unit = dc.largest(y) if x.dtype != jnp.float64 else 1.0
-        return -unit * dc.distances(x / unit, y / unit)
+        unit = extend.largest(y) if x.dtype != jnp.float64 else 1.0
+        return -unit * extend.distances(x / unit, y / unit)
 
     @property
     def shift_invariant(self) -> bool:
@@ -160,8 +161,8 @@ class Polynomial(Kernel):
     def __check_init__(self) -> None:
         if not isinstance(self.degree, int) or self.degree < 1:
             raise ValueError(f"degree must be a whole number from 1 up, not {self.degree!r}.")
-        dc.positive("offset", self.offset, or_zero=True)
-        dc.positive("scale", 1.0 if self.scale is None else self.scale)
+        extend.positive("offset", self.offset, or_zero=True)
+        extend.positive("scale", 1.0 if self.scale is None else self.scale)
 
     def __call__(self, x: Left, y: Right) -> Gram:
         scale = 1 / x.shape[1] if self.scale is None else self.scale
@@ -197,4 +198,4 @@ class Custom(Kernel):
 
     @dc.checked
     def __call__(self, x: Left, y: Right) -> Gram:
-        return dc.pairwise(self.function, x, y, "kernel")
+        return extend.pairwise(self.function, x, y, "kernel")

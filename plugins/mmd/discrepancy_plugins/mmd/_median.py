@@ -12,6 +12,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Scalar
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ._kernels import Gram
 from ._tiles import Tile, cut
@@ -28,7 +29,7 @@ _MOST_TRACED_ROWS = 1024
 _MAGNITUDE_BITS = 31
 _INFINITY_BITS = 0x7F800000
 
-euclidean = jax.jit(dc.distances)
+euclidean = jax.jit(extend.distances)
 
 
 def pair_distances(
@@ -40,7 +41,7 @@ def pair_distances(
     if len(rows) <= _MOST_EXACT_ROWS:
         places = [(i, j) for j in range(math.ceil(len(rows) / _TILE)) for i in range(j + 1)]
     else:
-        rng = dc.host_rng(key, _SAMPLING_STREAM)
+        rng = extend.host_rng(key, _SAMPLING_STREAM)
         # Each draw fills both sides of one tile, so no row meets itself.
         draws = [rng.choice(len(rows), 2 * _TILE, replace=False) for _ in range(_SAMPLED_TILES)]
         rows = rows[np.concatenate(draws)]
@@ -73,8 +74,8 @@ def traced_median_distance(p: dc.Batch, q: dc.Batch) -> Scalar:
     stride = math.ceil((len(p) + len(q)) / _MOST_TRACED_ROWS)
     rows = jax.lax.stop_gradient(jnp.concatenate([p.values, q.values])[::stride])
     has_weight = (jnp.concatenate([p.mass, q.mass]) > 0)[::stride]
-    unit = dc.largest(rows)
-    distances = dc.distances(dc.split_rows(rows / unit), rows / unit).astype(jnp.float32)
+    unit = extend.largest(rows)
+    distances = extend.distances(dc.split_rows(rows / unit), rows / unit).astype(jnp.float32)
     pairs = jnp.triu(has_weight[:, None] & has_weight[None, :], 1)
     untied = pairs & (distances > 0)
     mostly_tied = 2 * untied.sum() <= pairs.sum()

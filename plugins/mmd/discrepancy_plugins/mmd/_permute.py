@@ -16,6 +16,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, PRNGKeyArray, Scalar
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ._kernels import Gram
 from ._tiles import (
@@ -99,7 +100,7 @@ def permute(
 ) -> Permuted:
     """MMD² of the pooled `rows` as x and y divide them, and under random relabellings."""
     # With x's rows all first, the observed labelling alone would add up large partial sums.
-    order = dc.host_rng(key, _SHUFFLE_STREAM).permutation(len(rows))
+    order = extend.host_rng(key, _SHUFFLE_STREAM).permutation(len(rows))
     tiles = cut(rows[order], tile_size(len(rows)))
     blocks = []
     for labels in dc.Units.of(x, y).row_labellings(permutations, key):

@@ -1,13 +1,11 @@
 """Two familiar things to read off a kernel: the witness function, and KID."""
 
-from typing import Any
-
 import jax
 import numpy as np
 from jaxtyping import Array, Float
-from numpy.typing import ArrayLike
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ._discrepancy import MMD
 from ._kernels import Gaussian, Kernel, Polynomial
@@ -18,12 +16,12 @@ _TILE = 512
 
 @dc.checked
 def witness(
-    x: Any,
-    y: Any,
-    points: Any,
+    x: dc.Data,
+    y: dc.Data,
+    points: dc.Data,
     *,
     kernel: Kernel | None = None,
-    weights: Any = None,
+    weights: extend.DataPair | None = None,
     key: dc.Seed = 0,
 ) -> Float[np.ndarray, " points"]:
     """The MMD's witness function, E k(X, t) - E k(Y, t), which shows where two samples differ.
@@ -42,12 +40,12 @@ def witness(
     References:
         Gretton et al. (2012), https://jmlr.org/papers/v13/gretton12a.html
     """
-    p, q = (sample.flat() for sample in dc.read_pair(x, y, weights))
-    at = dc.Sample(dc.read_values(points, "points", least=1)).flat().values
+    p, q = (sample.flat() for sample in extend.read_pair(x, y, weights))
+    at = dc.Sample(extend.read_values(points, "points", least=1)).flat().values
     if at.shape[1] != p.values.shape[1]:
         raise ValueError(f"points has {at.shape[1]} columns, but x has {p.values.shape[1]}.")
     with jax.enable_x64(True):
-        pooled = MMD(Gaussian() if kernel is None else kernel).prepare(p, q, dc.as_key(key))
+        pooled = MMD(Gaussian() if kernel is None else kernel).prepare(p, q, extend.as_key(key))
         at = at - (centre_of(p, q) if pooled.kernel.shift_invariant else np.zeros(1))
         signed_mass = np.concatenate([p.mass, -q.mass])
         tiles = list(zip(cut(pooled.rows, _TILE), cut(signed_mass, _TILE), strict=True))
@@ -65,7 +63,7 @@ def _weighted_sum(
     return kernel(points, rows) @ weights
 
 
-def kid(x: ArrayLike, y: ArrayLike) -> dc.Estimate:
+def kid(x: dc.Data, y: dc.Data) -> dc.Estimate:
     """The kernel inception distance: unbiased MMD² with the kernel (x·y/d + 1)³ on d features.
 
     It uses all pairs, and so has the same mean as the usual average over subsets, with less noise.

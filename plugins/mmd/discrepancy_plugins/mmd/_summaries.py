@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ._features import FeatureMap, Features, Rows
 from ._tiles import next_power_of_two
@@ -56,7 +57,7 @@ class Summary(NamedTuple):
 
 def summarise(x: dc.Sample, y: dc.Sample, units: dc.Units, key: PRNGKeyArray) -> Summary:
     """Fit the features to random pooled rows, and add them up within each unit."""
-    rng = dc.host_rng(key, _EXAMPLE_STREAM)
+    rng = extend.host_rng(key, _EXAMPLE_STREAM)
     used = np.flatnonzero(units.of_row >= 0)
     chosen = rng.choice(used, min(len(used), MOST_UNITS), replace=False)
     unscaled = _pooled_rows(x, y, chosen)
@@ -92,7 +93,7 @@ def _unit_sums(
     like: Features,
 ) -> Features:
     """The features of the rows at `order`, summed by their units `owners`, which ascend."""
-    most_rows = _MOST_CPU_PIECE_ROWS if dc.on_cpu() else _MOST_ACCELERATOR_PIECE_ROWS
+    most_rows = _MOST_CPU_PIECE_ROWS if extend.on_cpu() else _MOST_ACCELERATOR_PIECE_ROWS
     columns = feature_map.knots.shape[1]
     piece = int(np.clip(_VALUES_A_PIECE // columns, _LEAST_PIECE_ROWS, most_rows))
     starts = np.arange(0, len(order), piece)
@@ -102,7 +103,7 @@ def _unit_sums(
 
     # The spare units leave room for a whole span from the last real one.
     zeros = jax.tree.map(lambda each: np.zeros((units + span, *each.shape[1:]), np.float32), like)
-    sums = dc.to_devices(zeros)
+    sums = extend.to_devices(zeros)
     for start in starts:
         # The last piece is filled up with repeats, which belong to no unit within the span.
         rows = read(np.resize(order[start : start + piece], piece))

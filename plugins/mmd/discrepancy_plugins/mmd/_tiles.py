@@ -15,6 +15,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int, Shaped
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 Tile = Float[Array, "size columns"]
 # A tile's first row and first column in the Gram matrix, then the number of real rows. They
@@ -59,9 +60,9 @@ def next_power_of_two(count: int) -> int:
 
 def tile_size(rows: int) -> int:
     """The side of a tile, of which each device takes some columns."""
-    largest = _LARGEST_CPU_TILE if dc.on_cpu() else _LARGEST_ACCELERATOR_TILE
+    largest = _LARGEST_CPU_TILE if extend.on_cpu() else _LARGEST_ACCELERATOR_TILE
     # Four times the devices hold a tile of twice the side.
-    largest *= 2 ** (math.ceil(math.log2(dc.device_count())) // 2)
+    largest *= 2 ** (math.ceil(math.log2(extend.device_count())) // 2)
     return min(largest, max(_SMALLEST_TILE, next_power_of_two(rows) // _TILES_A_SIDE))
 
 
@@ -71,7 +72,7 @@ def cut(array: Shaped[np.ndarray, "..."], size: int, axis: int = 0) -> list[Shap
     padding = [(0, 0)] * array.ndim
     padding[axis] = (0, size - pieces[-1].shape[axis])
     pieces[-1] = np.pad(pieces[-1], padding)
-    return dc.to_devices([np.ascontiguousarray(piece) for piece in pieces])
+    return extend.to_devices([np.ascontiguousarray(piece) for piece in pieces])
 
 
 def upper_triangle(
@@ -110,6 +111,6 @@ def above_diagonal(position: Position, size: int) -> Bool[Array, "size size"]:
 
 def diagonal_of(gram: Float[Array, "size size"]) -> Float[Array, " size"]:
     """The diagonal, by a mask where indexing would first gather a tile from several devices."""
-    if dc.device_count() == 1:
+    if extend.device_count() == 1:
         return jnp.diagonal(gram)
     return jnp.where(jnp.eye(len(gram), dtype=bool), gram, 0).sum(axis=0)

@@ -1,9 +1,9 @@
 """The ratio of two densities, from a classifier that tells their samples apart."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ._classifier import Classifier
 from ._ratio import DensityRatio
@@ -13,11 +13,11 @@ __all__ = ["DensityRatio", "classifier", "density_ratio"]
 
 @dc.checked
 def density_ratio(
-    x: Any,
-    y: Any,
+    x: dc.Data,
+    y: dc.Data,
     *,
     key: dc.Seed = 0,
-    weights: Any = None,
+    weights: extend.DataPair | None = None,
     critic: dc.Critic | None = None,
 ) -> DensityRatio:
     """Learn p/q from x ~ P and y ~ Q. The samples' sizes do not enter the ratio.
@@ -43,7 +43,7 @@ def density_ratio(
         Rhodes, Xu and Gutmann (2020), https://arxiv.org/abs/2006.12204
     """
     names = tuple(getattr(x, "columns", ()))
-    return DensityRatio.fit(*dc.read_pair(x, y, weights), critic, dc.as_key(key), names)
+    return DensityRatio.fit(*extend.read_pair(x, y, weights), critic, extend.as_key(key), names)
 
 
 @dc.checked

@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import PRNGKeyArray
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ._link import GROUPS, LITTLE_OVERLAP, Link, groups_of, overlap
 from ._logistic import Polynomial
@@ -25,7 +26,7 @@ _TRIAL_ROWS = 4000
 
 def bridge(p: dc.Sample, q: dc.Sample, critic: dc.Critic | None, key: PRNGKeyArray) -> list[Link]:
     """Links from P to Q, whose log ratios add up to log p/q."""
-    x, y = _coupled(p, q, dc.host_rng(key, 1))
+    x, y = _coupled(p, q, extend.host_rng(key, 1))
     centre = (np.tensordot(p.mass, p.values, 1) + np.tensordot(q.mass, q.values, 1)) / 2
     weights = x.mass * y.mass / (x.mass @ y.mass)
 

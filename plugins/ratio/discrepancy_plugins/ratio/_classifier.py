@@ -40,7 +40,9 @@ class Classifier:
         training, scoring = dc.split(x, y, (0.5, 0.5), split_key)
         data = prepare(*training, fit_key)
         link = Link.fit(*data.subsample, None, fit_key)
-        x_scores, y_scores = (expit(link.mean(data.scaling.tamed(each.values))) for each in scoring)
+        x_scores, y_scores = (
+            expit(link.mean(data.scaling.compress_tails(each.values))) for each in scoring
+        )
         groups = None if x.groups is None else [each.groups for each in scoring]
         result = dc.two_sample_test(
             x_scores, y_scores, _ScoreGap(), permutations=permutations, key=test_key, groups=groups

@@ -14,12 +14,14 @@ from jaxtyping import Bool, Float, Int, PRNGKeyArray
 from scipy.special import expit
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ._logistic import Polynomial, Rows, Scores, regress
 
 # The groups are the units of the jackknife, and each fold holds an equal number of them.
 GROUPS = 20
 FOLDS = 5
+_VALIDATION_GROUPS = 2  # a tenth of the rows
 # Below this overlap one classifier cannot size the ratio, and a chain of them is tried.
 LITTLE_OVERLAP = 0.15
 # A more complex model must lower the held-out loss by this many standard errors.
@@ -29,6 +31,7 @@ _PIECE = 2**14
 
 Model = Callable[[Rows], Scores]
 Both = tuple[dc.Sample, dc.Sample]
+Train = Callable[[extend.Subsets, extend.Subsets, PRNGKeyArray], Model]
 Line = Float[np.ndarray, " 2"]  # a slope and an intercept
 
 
@@ -76,12 +79,13 @@ class Link:
     @classmethod
     def fit(cls, p: dc.Sample, q: dc.Sample, critic: dc.Critic | None, key: PRNGKeyArray) -> Self:
         best = None
-        for kind, learn in _learners(p, critic, key):
-            models = [learn(*_fold(p, q, fold)) for fold in range(FOLDS)]
-            x, y = (replace(each, values=_held_out(models, each)) for each in (p, q))
-            line = _calibration((x, y))
+        splits = _splits((p, q))
+        for kind, train in _trainers(p, critic, key):
+            models = extend.cross_fit(train, splits, [key] * FOLDS).models
+            scores = _held_out(models, (p, q), splits)
+            line = _calibration(scores)
             # A negative slope can only be noise.
-            link = cls(kind, models, (x, y), line * (line[0] > 0))
+            link = cls(kind, models, scores, line * (line[0] > 0))
             if best is None or advantage(link.calibrated, best.calibrated) > LEAST_ADVANTAGE:
                 best = link
         assert best is not None
@@ -97,43 +101,53 @@ class Link:
         x, y = (in_groups(each, np.arange(GROUPS) != group) for each in self.scores)
         return _calibration((x, y))
 
-    def held_out(self, sample: dc.Sample) -> Scores:
+    def held_out(self, samples: Both) -> Both:
         """Each row's score from the model that left its group out."""
-        return _held_out(self.models, sample)
+        return _held_out(self.models, samples, _splits(samples))
 
     def mean(self, rows: Rows) -> Scores:
         """The mean of the folds' scores, for rows that none of them has seen."""
         return np.mean([_in_pieces(model, rows) for model in self.models], axis=0)
 
 
-def _learners(
+def _trainers(
     p: dc.Sample, critic: dc.Critic | None, key: PRNGKeyArray
-) -> Iterator[tuple[str, Callable[[Both, Both], Model]]]:
-    """From the simplest on."""
+) -> Iterator[tuple[str, Train]]:
+    """Each kind of model with the function that trains one, from the simplest on."""
     if critic is None:
-        for degree, kind in ((1, "linear"), (2, "quadratic")):
-            yield kind, lambda training, _, degree=degree: Polynomial.fit(degree, *training)
+        yield "linear", partial(_train_polynomial, 1)
+        yield "quadratic", partial(_train_polynomial, 2)
         critic = dc.Gated(p.values[0].size, 1, key=jax.random.fold_in(key, 1))
-    yield "network", partial(dc.train_critic, dc.Objective(dc.JensenShannon()), critic, key=key)
+    yield "network", partial(_train_network, critic)
 
 
-def _fold(p: dc.Sample, q: dc.Sample, fold: int) -> tuple[Both, Both]:
-    """The rows that train this fold's model, and the validation rows that stop it early."""
-    turn = (np.arange(GROUPS) - fold) % GROUPS
-    validation = np.isin(turn, (1, 2))
-    training = ~validation & (turn % FOLDS != 0)
-    return (
-        (in_groups(p, training), in_groups(q, training)),
-        (in_groups(p, validation), in_groups(q, validation)),
-    )
+def _train_polynomial(
+    degree: int, training: extend.Subsets, validation: extend.Subsets, key: PRNGKeyArray
+) -> Model:
+    """Its loss is convex and has a prior, so it needs no early stopping."""
+    return Polynomial.fit(degree, *_read(training))
 
 
-def _held_out(models: list[Model], sample: dc.Sample) -> Scores:
-    scores = np.empty(len(sample))
-    folds = groups_of(sample) % FOLDS
-    for fold, model in enumerate(models):
-        scores[folds == fold] = _in_pieces(model, sample.values[folds == fold])
-    return scores
+def _train_network(
+    critic: dc.Critic, training: extend.Subsets, validation: extend.Subsets, key: PRNGKeyArray
+) -> Model:
+    logistic = dc.Objective(dc.JensenShannon())
+    return dc.train_critic(logistic, critic, _read(training), _read(validation), key=key)
+
+
+def _read(rows: extend.Subsets) -> Both:
+    p, q = rows
+    return p.read(), q.read()
+
+
+def _splits(samples: Both) -> list[extend.Split]:
+    return extend.group_folds(samples, FOLDS, _VALIDATION_GROUPS)
+
+
+def _held_out(models: list[Model], samples: Both, splits: list[extend.Split]) -> Both:
+    p, q = samples
+    p_scores, q_scores = extend.out_of_fold(_in_pieces, models, splits)
+    return replace(p, values=p_scores), replace(q, values=q_scores)
 
 
 def _in_pieces(model: Model, rows: Rows) -> Scores:

@@ -7,10 +7,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Float, PRNGKeyArray
-from numpy.typing import ArrayLike
 from scipy.special import softmax, stdtrit
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ._bridge import bridge
 from ._link import (
@@ -70,9 +70,10 @@ class DensityRatio:
         data = prepare(x, y, key)
 
         def chain(links: list[Link]) -> Self:
+            by_link = [link.held_out(data.samples) for link in links]
             p, q = (
-                replace(each, values=np.column_stack([link.held_out(each) for link in links]))
-                for each in data.samples
+                replace(scores[0], values=np.column_stack([each.values for each in scores]))
+                for scores in zip(*by_link, strict=True)
             )
             return cls(data.scaling, names, links, (p, q), _differ=True)
 
@@ -87,7 +88,7 @@ class DensityRatio:
         direct_wins = advantage(direct._held_out(), bridged._held_out()) > _DIRECT_ADVANTAGE
         return direct if direct_wins else bridged
 
-    def log_ratio(self, points: ArrayLike) -> Float[np.ndarray, " rows"]:
+    def log_ratio(self, points: dc.Data) -> Float[np.ndarray, " rows"]:
         """log p/q at new points.
 
         Args:
@@ -97,7 +98,7 @@ class DensityRatio:
         Returns:
             The natural logarithm of the ratio at each point.
         """
-        rows = dc.read_values(points, "points", 1, self._names)
+        rows = extend.read_values(points, "points", 1, self._names)
         shape = self._scaling.centre.shape
         if rows.shape[1:] != shape:
             raise ValueError(
@@ -106,7 +107,7 @@ class DensityRatio:
             )
         if not self._differ:
             return np.zeros(len(rows))
-        rows = self._scaling.tamed(rows)
+        rows = self._scaling.compress_tails(rows)
         return np.sum([np.polyval(link.line, link.mean(rows)) for link in self._links], axis=0)
 
     @property
@@ -229,14 +230,14 @@ def prepare(x: dc.Sample, y: dc.Sample, key: PRNGKeyArray) -> Prepared:
             f"{min(len(x), len(y))}. Use a method without a classifier, such as 'energy'."
         )
     # The same shuffle for both, so that a row given twice is never both learned and scored.
-    x_order = dc.host_rng(key).permutation(len(x))
-    y_order = dc.host_rng(key).permutation(len(y))
+    x_order = extend.host_rng(key).permutation(len(x))
+    y_order = extend.host_rng(key).permutation(len(y))
     x_rows = x.values[np.resize(x_order, _SCALING_ROWS)]
     y_rows = y.values[np.resize(y_order, _SCALING_ROWS)]
     scaling = dc.Scaling.robust(np.concatenate([x_rows, y_rows]))
 
-    p = dc.Sample(scaling.tamed(x.values), x.weights, groups=x_order.argsort() % GROUPS)
-    q = dc.Sample(scaling.tamed(y.values), y.weights, groups=y_order.argsort() % GROUPS)
+    p = dc.Sample(scaling.compress_tails(x.values), x.weights, groups=x_order.argsort() % GROUPS)
+    q = dc.Sample(scaling.compress_tails(y.values), y.weights, groups=y_order.argsort() % GROUPS)
     rows = _TRAINING_VALUES // scaling.centre.size
     rows = int(np.clip(rows, _LEAST_TRAINING_ROWS, _MOST_TRAINING_ROWS))
     return Prepared(scaling, (p, q), (p.take(x_order[:rows]), q.take(y_order[:rows])))

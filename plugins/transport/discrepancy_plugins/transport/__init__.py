@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import jax
 import numpy as np
-from jaxtyping import Array, Bool, ScalarLike, Shaped
-from numpy.typing import ArrayLike
+from jaxtyping import Bool, ScalarLike
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ._base import Cost, Plan, as_batch
 from ._exact import Wasserstein
@@ -28,8 +28,6 @@ __all__ = [
     "sliced_wasserstein",
     "wasserstein",
 ]
-
-Rows = dc.Batch | Shaped[Array, "_ ..."] | Shaped[np.ndarray, "_ ..."] | list
 
 # With no critic there is no game to destabilise, so the generator takes momentum and larger
 # steps. Transport has a gradient between disjoint supports, and needs no instance noise.
@@ -58,8 +56,8 @@ class SinkhornObjective(dc.Objective):
 
     def solve(
         self,
-        p: Rows,
-        q: Rows,
+        p: extend.Rows,
+        q: extend.Rows,
         *,
         critic: dc.Critic | None = None,
         state: dc.ObjectiveState | None = None,
@@ -68,8 +66,8 @@ class SinkhornObjective(dc.Objective):
         """The divergence and how its iterations ended. It works under `jit` too.
 
         Args:
-            p: Rows of P, or a `Batch` to give them weights.
-            q: Rows of Q, likewise.
+            p: extend.Rows of P, or a `Batch` to give them weights.
+            q: extend.Rows of Q, likewise.
             critic: A network whose features are compared in place of the rows.
             state: That of the critic's constraints, from `init`.
             key: A JAX key or an integer, for a critic that takes one.
@@ -155,11 +153,11 @@ def sinkhorn(
 
 
 def plan(
-    x: ArrayLike,
-    y: ArrayLike,
+    x: dc.Data,
+    y: dc.Data,
     method: str | dc.Objective | Wasserstein | Sinkhorn = "wasserstein",
     *,
-    weights: Sequence[ArrayLike | None] | None = None,
+    weights: extend.DataPair | None = None,
 ) -> Plan:
     """The optimal transport plan: the coupling that moves x onto y at the least cost.
 
@@ -183,7 +181,7 @@ def plan(
     solver = getattr(built, "discrepancy", built)
     if not isinstance(solver, Wasserstein | Sinkhorn):
         raise ValueError(f"Only wasserstein and sinkhorn have a plan, not {method!r:.60}.")
-    samples = dc.read_pair(x, y, weights)
+    samples = extend.read_pair(x, y, weights)
     with jax.enable_x64(True):
         solved = solver.plan(*(as_batch(sample.flat()) for sample in samples))
     if weights is None:

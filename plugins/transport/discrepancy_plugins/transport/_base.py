@@ -11,6 +11,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 from scipy.special import stdtrit
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 # An estimate's interval comes from this many disjoint blocks of each sample: enough for a
 # standard deviation, while each block stays large enough to resemble the whole.
@@ -82,7 +83,7 @@ class Transport(dc.Discrepancy):
 
 def _blocks(sample: dc.Sample, count: int, key: PRNGKeyArray) -> Iterator[dc.Sample]:
     """Disjoint random subsamples of equal size."""
-    rows = dc.host_rng(key).permutation(len(sample))[: len(sample) // count * count]
+    rows = extend.host_rng(key).permutation(len(sample))[: len(sample) // count * count]
     return map(sample.take, rows.reshape(count, -1))
 
 
@@ -94,7 +95,7 @@ def as_batch(sample: dc.Sample) -> dc.Batch:
 def cost_matrix(
     cost: Cost, x: Float[Array, "n columns"], y: Float[Array, "m columns"]
 ) -> Float[Array, "n m"]:
-    return dc.pairwise(cost, x, y, "cost").astype(x.dtype)
+    return extend.pairwise(cost, x, y, "cost").astype(x.dtype)
 
 
 def on_unit_scale(p: dc.Batch, q: dc.Batch) -> tuple[dc.Batch, dc.Batch, Scalar]:
@@ -104,7 +105,7 @@ def on_unit_scale(p: dc.Batch, q: dc.Batch) -> tuple[dc.Batch, dc.Batch, Scalar]
     """
     centre = p.centre
     x, y = p.values - centre, q.values - centre
-    unit = dc.largest(x, y)
+    unit = extend.largest(x, y)
     return p.holding(x / unit), q.holding(y / unit), unit
 
 

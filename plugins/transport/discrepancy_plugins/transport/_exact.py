@@ -11,6 +11,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray, Scalar
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ._base import MOST_PAIRS, Cost, Plan, Transport, check_power, cost_matrix, on_unit_scale, root
 from ._host import Shape, on_host
@@ -81,7 +82,7 @@ class Wasserstein(Transport):
     def _costs(
         self, x: Float[Array, "n columns"], y: Float[Array, "m columns"]
     ) -> Float[Array, "n m"]:
-        costs = dc.distances(x, y) if self.cost is None else cost_matrix(self.cost, x, y)
+        costs = extend.distances(x, y) if self.cost is None else cost_matrix(self.cost, x, y)
         return costs**self.p
 
     def _pair_cost(self, x: Float[Array, " columns"], y: Float[Array, " columns"]) -> Scalar:

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PyTree, Scalar
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 Rows = Float[Array, " n"]
 Columns = Float[Array, " m"]
@@ -37,7 +38,9 @@ class Limits(NamedTuple):
 
 def _limits() -> Limits:
     # A CPU's block should stay in its cache, and an accelerator's should keep it busy.
-    return Limits(block=2**19, stored=2**25) if dc.on_cpu() else Limits(block=2**26, stored=2**28)
+    return (
+        Limits(block=2**19, stored=2**25) if extend.on_cpu() else Limits(block=2**26, stored=2**28)
+    )
 
 
 def dot(a: Float[Array, "..."], b: Float[Array, "..."]) -> Float[Array, "..."]:
@@ -58,7 +61,7 @@ class Problem(NamedTuple):
         """The rows and their masses in equal blocks, filled up with repeats of no mass."""
         rows = len(self.x)
         count = min(rows, math.ceil(rows * len(self.y) / _limits().block))
-        count += -count % dc.device_count()
+        count += -count % extend.device_count()
         size = math.ceil(rows / count)
         spare = count * size - rows
         x = jnp.pad(self.x, ((0, spare), (0, 0)), mode="edge")
@@ -98,7 +101,7 @@ class Problem(NamedTuple):
         A step must only add to its totals, and they must start at zero.
         """
         x, a = self.blocks()
-        devices = dc.device_count()
+        devices = extend.device_count()
         if len(self.x) * len(self.y) <= _limits().stored * devices:
             kernel = dc.map_over_devices(kernel_of, x).reshape(a.size, -1)
             return lambda step, zero: step(zero, dc.split_rows(kernel), a.ravel())

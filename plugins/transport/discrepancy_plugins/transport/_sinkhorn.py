@@ -12,6 +12,7 @@ from jax.core import Tracer
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Scalar, ScalarLike
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ._base import MOST_PAIRS, Cost, Plan, Transport, cost_matrix, on_unit_scale
 from ._entropic import Solved, solve, solve_symmetric
@@ -94,8 +95,8 @@ class Sinkhorn(Transport):
     max_iterations: int = eqx.field(default=10_000, static=True)
 
     def __check_init__(self) -> None:
-        dc.positive("epsilon", 1.0 if self.epsilon is None else self.epsilon)
-        dc.positive("tolerance", self.tolerance)
+        extend.positive("epsilon", 1.0 if self.epsilon is None else self.epsilon)
+        extend.positive("tolerance", self.tolerance)
         dc.whole("max_iterations", self.max_iterations)
 
     @property
@@ -131,13 +132,13 @@ class Sinkhorn(Transport):
                 f"Sinkhorn visits every pair of rows, so it takes at most {MOST_ROWS:,} a side. "
                 "Use 'sliced-wasserstein', or a random subsample."
             )
-        return _solve(dc.trace_floats(self), p, q)
+        return _solve(extend.trace_floats(self), p, q)
 
     def plan(self, p: dc.Batch, q: dc.Batch) -> Plan:
         """The entropic coupling of two batches, that of OT(P, Q). Raises unless it converges."""
         if len(p) * len(q) > MOST_PAIRS:
             raise ValueError(f"A plan holds at most {MOST_PAIRS:,} pairs of rows. Subsample.")
-        plan = jax.device_get(_plan(dc.trace_floats(self), p, q))
+        plan = jax.device_get(_plan(extend.trace_floats(self), p, q))
         self.check(0.0 if plan.marginal_error <= self.tolerance else math.nan)
         return Plan(np.asarray(plan.matrix), (plan.f, plan.g))
 
@@ -173,7 +174,7 @@ def _solve_pair(
     method: Sinkhorn, setting: _Setting, p: dc.Batch, q: dc.Batch, *, symmetric: bool
 ) -> tuple[Problem, Solved]:
     """The differentiable problem of moving p onto q, and its solution, which passes no gradient."""
-    costs = dc.squared_distances if method.cost is None else partial(cost_matrix, method.cost)
+    costs = extend.squared_distances if method.cost is None else partial(cost_matrix, method.cost)
     arrays = p.values, q.values, p.mass, q.mass
     detached = Problem(costs, *jax.lax.stop_gradient(arrays))
     epsilon = jax.lax.stop_gradient(setting.epsilon)

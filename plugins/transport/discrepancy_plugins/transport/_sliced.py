@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ._base import Transport, check_power, on_unit_scale, root
 from ._line import line_costs
@@ -54,9 +55,9 @@ class SlicedWasserstein(Transport):
             x, y = (jnp.matmul(directions, each.values.T, precision="highest") for each in (p, q))
             return line_costs(x, y, p, q, self.p)
 
-        values_a_round = _CPU_VALUES_A_ROUND if dc.on_cpu() else _ACCELERATOR_VALUES_A_ROUND
+        values_a_round = _CPU_VALUES_A_ROUND if extend.on_cpu() else _ACCELERATOR_VALUES_A_ROUND
         rounds = math.ceil(count * (len(p) + len(q)) / values_a_round)
-        rounds += -rounds % dc.device_count()
+        rounds += -rounds % extend.device_count()
         directions = _directions(count, columns, key).astype(p.values.dtype)
         if rounds == 1:
             return unit * root(costs(directions, p, q).mean(), self.p)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ._codec import Codec
 from ._identifiers import reason_to_set_aside
@@ -24,7 +25,7 @@ def fit_table(
     """Fit and save a model. Also gives the columns that it does not learn, with the reasons."""
     table = read_table(data, options, "data")
     check_named(options, table)
-    rng, codecs, scores, set_aside, numbered = dc.host_rng(key, 7), [], [], {}, []
+    rng, codecs, scores, set_aside, numbered = extend.host_rng(key, 7), [], [], {}, []
     for place, column in enumerate(table.columns.values()):
         unlike_data = None if options.columns else reason_to_set_aside(column)
         if reason := "empty" if column.kind == "empty" else unlike_data:

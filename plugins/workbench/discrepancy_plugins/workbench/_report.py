@@ -4,7 +4,7 @@ import os
 
 import jinja2
 
-import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ._display import cell, verdict
 from ._results import Comparison
@@ -24,5 +24,5 @@ def save_report(result: Comparison, path: str | os.PathLike[str], names: tuple[s
     page = pages.get_template("report.html").render(
         result=result, answer=answer, sentences=sentences, names=names, most_charts=_MOST_CHARTS
     )
-    with dc.atomic_write(path) as file:
+    with extend.atomic_write(path) as file:
         file.write(page.encode(errors="backslashreplace"))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ._effects import describe
 from ._joint import MOST_FEATURES, Finding, Joint
@@ -21,7 +22,7 @@ _SHUFFLES, _GROUP_SHUFFLES = 3999, 19_999
 
 
 def verdict(tables: Matched, level: float, key: "dc.Seed") -> Comparison:
-    columns, rng, grouped = tables.columns, dc.host_rng(key, 6), tables.groups is not None
+    columns, rng, grouped = tables.columns, extend.host_rng(key, 6), tables.groups is not None
     shuffles = Shuffles.of(
         tables.rows, tables.groups, _GROUP_SHUFFLES if grouped else _SHUFFLES, key
     )

@@ -6,14 +6,14 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-import discrepancy_core as dc
+from discrepancy_core import extend
 
 _FORMULA = r"^([=+\-@\t\r])"
 _MOST_SHEET_ROWS = 1_048_575
 
 
 def write_table(frame: pl.DataFrame, path: Path) -> None:
-    with dc.atomic_write(path) as file:
+    with extend.atomic_write(path) as file:
         match path.suffix.lower():
             case ".parquet" | ".pq":
                 frame.write_parquet(file)

@@ -1,0 +1,91 @@
+"""The protocols by which a method brings its own algorithm for a verb that measures or tests.
+
+Each receives checked samples, with every example flattened to a vector. `Learner`, in
+`learner.py`, is the protocol for `fit`.
+"""
+
+from typing import Protocol, runtime_checkable
+
+from jaxtyping import PRNGKeyArray
+
+from .._data.results import Estimate, TestResult
+from .._data.sample import Sample
+
+
+@runtime_checkable
+class Estimator(Protocol):
+    """A method or discrepancy with its own algorithm for `estimate`."""
+
+    def estimate(self, x: Sample, y: Sample, *, key: PRNGKeyArray) -> Estimate:
+        """Measure the discrepancy.
+
+        Args:
+            x: A sample of P, perhaps with weights.
+            y: A sample of Q, with the same columns.
+            key: The only source of randomness.
+
+        Returns:
+            The value, with its interval, kind and unit.
+        """
+        ...
+
+
+@runtime_checkable
+class Tester(Protocol):
+    """A method or discrepancy with its own algorithm for `two_sample_test`."""
+
+    def test(self, x: Sample, y: Sample, *, permutations: int, key: PRNGKeyArray) -> TestResult:
+        """Test whether P = Q.
+
+        Args:
+            x: A sample of P, perhaps with groups, which `Units` respects. It has no weights.
+            y: A sample of Q, with the same columns.
+            permutations: How many relabellings to compare the observed statistic with.
+            key: The only source of randomness.
+
+        Returns:
+            The statistic, its p-value and an effect size.
+        """
+        ...
+
+
+@runtime_checkable
+class InformationEstimator(Protocol):
+    """A method with its own algorithm for `mutual_information`.
+
+    Unless it is an `IndependenceTester` too, `independence_test` repeats it on each shuffle.
+    """
+
+    def mutual_information(self, x: Sample, y: Sample, *, key: PRNGKeyArray) -> Estimate:
+        """Measure I(X; Y).
+
+        Args:
+            x: A sample of X, which is not constant.
+            y: The same of Y, paired with x row by row.
+            key: The only source of randomness.
+
+        Returns:
+            The information in nats.
+        """
+        ...
+
+
+@runtime_checkable
+class IndependenceTester(Protocol):
+    """A method with its own algorithm for `independence_test`."""
+
+    def independence_test(
+        self, x: Sample, y: Sample, *, permutations: int, key: PRNGKeyArray
+    ) -> TestResult:
+        """Test whether X and Y are independent.
+
+        Args:
+            x: A sample of X, which is not constant.
+            y: The same of Y, paired with x row by row.
+            permutations: How many shuffles of y to compare the observed statistic with.
+            key: The only source of randomness.
+
+        Returns:
+            The statistic, its p-value and an effect size.
+        """
+        ...

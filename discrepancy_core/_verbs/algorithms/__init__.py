@@ -1,0 +1,1 @@
+"""The core's own algorithm for each verb, which serves a method that brings none."""

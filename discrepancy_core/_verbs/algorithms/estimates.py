@@ -1,0 +1,53 @@
+"""The core's two ways to estimate a discrepancy: with a critic, and without."""
+
+from functools import partial
+from statistics import fmean
+from typing import Any
+
+import jax
+from jaxtyping import PRNGKeyArray
+
+from ..._data.results import Estimate, Score
+from ..._data.sample import Sample
+from ..._pieces.discrepancy import Discrepancy
+from ..._pieces.influence import score_with_variance
+from ..._pieces.objective import Objective
+from ..._pieces.protocols import Critic
+from ..cross_fitting import Fold, cross_fit
+from ..splits import rotating_thirds
+from .sample_critic import SOME_ROWS, TrainedCritic, train_sample_critic
+
+
+def plug_in_estimate(
+    discrepancy: Discrepancy, x: Sample, y: Sample, *, key: PRNGKeyArray
+) -> Estimate:
+    """The discrepancy between the rows themselves."""
+    score = score_with_variance(discrepancy, x, y, key)
+    return Estimate(score.value, score.interval, discrepancy.kind, discrepancy.unit)
+
+
+def cross_fitted_estimate(
+    objective: Objective, critic: Critic | None, x: Sample, y: Sample, *, key: PRNGKeyArray
+) -> Estimate:
+    """The mean score of three critics, each on the third of the rows that it has not seen."""
+    split_key, *fold_keys = jax.random.split(key, 4)
+    splits = rotating_thirds(x, y, split_key)
+    fitted = cross_fit(partial(train_sample_critic, objective, critic), splits, fold_keys)
+    score = Score.pooled(fitted.on_test_rows(TrainedCritic.score))
+
+    saturated = [fold.model.is_saturated(fold.split.test) for fold in fitted.folds]
+    diagnostics: dict[str, Any] = {
+        "training_score": fmean(map(_training_score, fitted.folds)),
+        "steps": round(fmean(each.steps for each in fitted.models)),
+        "saturated": sum(saturated) > len(saturated) / 2,
+    }
+    bounds = [each.lipschitz_bound for each in fitted.models if each.lipschitz_bound is not None]
+    if bounds:
+        diagnostics["slope_bound"] = max(bounds)
+    unit = objective.family.unit(objective.discrepancy.unit)
+    return Estimate(score.value, score.interval, objective.kind, unit, diagnostics)
+
+
+def _training_score(fold: Fold[TrainedCritic]) -> float:
+    rows = tuple(each.first(SOME_ROWS) for each in fold.split.training)
+    return fold.model.score(rows, fold.key).value

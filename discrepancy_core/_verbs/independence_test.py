@@ -1,0 +1,63 @@
+"""Whether two variables depend on each other."""
+
+from typing import SupportsIndex
+
+from jax.sharding import Mesh
+
+from .._backend.checks import checked, whole
+from .._backend.keys import Seed
+from .._data.reading import Data, read_paired
+from .._data.results import TestResult
+from .._pieces.pairs import PairCritic
+from .dispatch import dispatch
+from .registry import MethodLike
+
+
+@checked
+def independence_test(
+    x: Data,
+    y: Data,
+    method: MethodLike,
+    *,
+    permutations: SupportsIndex = 999,
+    key: Seed = 0,
+    critic: PairCritic | None = None,
+    mesh: Mesh | None = None,
+) -> TestResult:
+    """Test whether paired x and y are independent, by shuffling y against x.
+
+    The p-value is (1 + shuffled statistics at least as large) / (1 + permutations), so the level
+    is exact for any method. One with a critic trains it on half of the rows and shuffles the rest.
+
+    Args:
+        x: An array, list or numeric data frame, a row an example. Rows must be independent.
+        y: The same, paired with x row by row. Its width may differ.
+        method: Any method of `mutual_information`, or an `IndependenceTester`.
+        permutations: The smallest p-value is 1 / (1 + permutations).
+        key: A JAX key or an integer.
+        critic: A `Separable`, a module of `(x, y)`, or a module of the two joined in one vector.
+        mesh: A `jax.sharding.Mesh` over whose devices and hosts the work is spread.
+
+    Returns:
+        The information in nats as the statistic, its p-value, and as the effect size the
+        correlation of two normal variables that share as much.
+
+    Examples:
+        A parabola has no correlation, but no shuffle comes near its dependence.
+
+        >>> import numpy as np
+        >>> import discrepancy_core as dc
+        >>> x = np.linspace(-1, 1, 200)
+        >>> dc.independence_test(x, x**2, "ksg", permutations=99).p_value
+        0.01
+
+    References:
+        Phipson and Smyth (2010), https://arxiv.org/abs/1603.05766
+    """
+    p, q = read_paired(x, y)
+    call = dispatch("independence_test", method, key, critic)
+    count = whole("permutations", permutations)
+    if p.is_constant or q.is_constant:
+        return TestResult(statistic=0.0, p_value=1.0, effect_size=0.0)
+    with call.on(mesh, p.values, q.values):
+        return call.algorithm(p, q, permutations=count, key=call.key)

@@ -1,0 +1,74 @@
+"""How much one variable tells about another."""
+
+from typing import Literal, SupportsIndex
+
+from jax.sharding import Mesh
+
+from .._backend.checks import checked, whole
+from .._backend.keys import Seed
+from .._data.reading import Data, read_paired
+from .._data.results import Estimate
+from .._data.sample import Sample
+from .._pieces.pairs import PairCritic
+from .baseline import with_baseline
+from .dispatch import dispatch
+from .registry import MethodLike
+from .resampling import unpaired
+
+
+@checked
+def mutual_information(
+    x: Data,
+    y: Data,
+    method: MethodLike,
+    *,
+    key: Seed = 0,
+    critic: PairCritic | None = None,
+    baseline: SupportsIndex = 0,
+    unit: Literal["nats", "bits"] = "nats",
+    mesh: Mesh | None = None,
+) -> Estimate:
+    """Measure how much x tells about y: I(X; Y) = KL(P_XY ‖ P_X ⊗ P_Y).
+
+    A method with a critic is cross-fitted over five folds, or three from 8,000 rows. Every row is
+    scored once, by a critic that it neither trained nor stopped.
+
+    Args:
+        x: An array, list or numeric data frame, a row an example.
+        y: The same, paired with x row by row. Its width may differ.
+        method: A name, a plugin's method, an `Information`, or an `Objective` that bounds KL.
+        key: A JAX key or an integer.
+        critic: A `Separable`, a module of `(x, y)`, or a module of the two joined in one vector.
+        baseline: How many times to repeat the estimate with y's rows shuffled. The mean,
+            `diagnostics["baseline"]`, is what the method gives for no dependence.
+        unit: `"nats"` or `"bits"`.
+        mesh: A `jax.sharding.Mesh` over whose devices and hosts the work is spread.
+
+    Returns:
+        The information, with a 95% interval. If it is `saturated`, the truth may be far higher.
+
+    Examples:
+        A signal in noise of the same variance carries half a bit.
+
+        >>> import numpy as np
+        >>> import discrepancy_core as dc
+        >>> signal, noise = np.random.default_rng(0).normal(size=(2, 5000))
+        >>> round(dc.mutual_information(signal, signal + noise, "ksg", unit="bits").value, 1)
+        0.5
+
+    References:
+        Poole et al. (2019), https://arxiv.org/abs/1905.06922
+    """
+    p, q = read_paired(x, y)
+    call = dispatch("mutual_information", method, key, critic)
+    repeats = whole("baseline", baseline.__index__(), 0)
+
+    def measure(partner: Sample) -> Estimate:
+        if p.is_constant or partner.is_constant:
+            return Estimate(0.0, (0.0, 0.0), "estimate", "nats", {"saturated": False})
+        return call.algorithm(p, partner, key=call.key)
+
+    with call.on(mesh, p.values, q.values):
+        result = measure(q)
+        result = with_baseline(result, lambda rng: measure(unpaired(q, rng)), repeats, call.key)
+    return result.in_bits() if unit == "bits" else result
