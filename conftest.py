@@ -97,13 +97,13 @@ def release_compiled_programs():
 def pytest_collection_modifyitems(items):
     """Methods that train a critic share nearly all their code, and it is slow to run.
 
-    So two of them get every check of the kit by default, and the rest those that reach what is
+    So one of them gets every check of the kit by default, and the rest those that reach what is
     their own. `nox -s slow` runs the others.
     """
     own = {"own_discrepancy", "wrong_shape_raises", "transformations"}
     for item in (each for each in items if each.originalname == "test_contract"):
         name, check = (item.callspec.params[each] for each in ("name", "check"))
-        trains = getattr(dc.method(name), "needs_critic", False) and name not in ("kl", "wgan-gp")
+        trains = getattr(dc.method(name), "needs_critic", False) and name != "kl"
         if trains and check.__name__.removeprefix("check_") not in own:
             item.add_marker(pytest.mark.slow)
 

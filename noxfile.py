@@ -8,11 +8,12 @@ from pathlib import Path
 import nox
 
 nox.options.default_venv_backend = "uv|virtualenv"
-nox.options.sessions = ["tests", "lint", "docs", "oldest", "newest"]
+nox.options.sessions = ["tests", "slow", "lint", "docs", "oldest", "newest"]
 
 ROOT = Path(__file__).parent
 PLUGINS = {each.parent.name: each.parent for each in sorted(ROOT.glob("plugins/*/pyproject.toml"))}
 STUDIES = "power projections modes estimates critics information intervals tables scaling timings"
+QUICK = "tests/test_quick.py", "tests/test_format_1.py", "tests/test_format_2.py"
 # Virtual devices slow every test by a quarter, so only those that need them get them.
 FOUR_DEVICES = {"JAX_NUM_CPU_DEVICES": "4"}
 
@@ -83,14 +84,14 @@ def oldest(session: nox.Session) -> None:
     """A quick selection on the lowest declared versions. `-- tests plugins` runs everything."""
     install(session, "--resolution", "lowest-direct")
     session.install(*group("test"))
-    test(session, "tests/test_quick.py", "tests/test_format_1.py", env=FOUR_DEVICES)
+    test(session, *QUICK, env=FOUR_DEVICES)
 
 
 @nox.session(python="3.13")
 def newest(session: nox.Session) -> None:
     """The same selection on the newest Python and JAX."""
     install(session, *group("test"))
-    test(session, "tests/test_quick.py", "tests/test_format_1.py", env=FOUR_DEVICES)
+    test(session, *QUICK, env=FOUR_DEVICES)
 
 
 @nox.session

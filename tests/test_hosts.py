@@ -75,6 +75,7 @@ def test_a_killed_run_resumes_on_two_hosts_and_on_one_device(data, tmp_path):
     assert found["energy"] == pytest.approx(expected, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_the_cluster_example(data, tmp_path):
     script = Path(__file__).parents[1] / "examples/cluster.py"
     command = [sys.executable, script, tmp_path / "data.npy", tmp_path, f"127.0.0.1:{free_port()}"]

@@ -47,6 +47,7 @@ def test_mi_ignores_units_row_order_and_which_side_is_which(rng):
     assert dc.mutual_information(y, np.column_stack([x, np.ones(600)]), "mi") == plain
 
 
+@pytest.mark.slow
 def test_mi_on_sixteen_correlated_pairs(rng):
     x, y, truth = correlated(rng, 4000, 16, 0.5)
     assert dc.mutual_information(x, y, "mi").value == pytest.approx(truth, abs=0.15)

@@ -102,6 +102,7 @@ def test_sinkhorn_on_points_far_clouds_and_zero_weights():
     assert found == pytest.approx(ot.emd2([], [], cdist(X[:50], Y[:40], "sqeuclidean")), rel=5e-3)
 
 
+@pytest.mark.slow
 def test_sinkhorn_converges_or_says_so():
     hurried = transport.sinkhorn(epsilon=1e-3, max_iterations=5)
     for call in (
@@ -171,6 +172,7 @@ def test_exact_transport_refuses_large_problems():
         dc.estimate(np.zeros((20_000, 2)), np.zeros((20_000, 2)), "wasserstein")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sinkhorn", "sliced-wasserstein"])
 def test_a_generator_covers_a_ring_of_eight(name):
     rng, angles = np.random.default_rng(0), np.arange(8) * np.pi / 4

@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 import discrepancy_core as dc
 
 
+@pytest.mark.slow
 def test_wgan_gp_covers_both_modes():
     rng = np.random.default_rng(1)
     data = rng.normal(rng.choice([2, 8], 4000), 0.5)
@@ -47,6 +48,7 @@ def test_a_clipped_linear_critic_ends_in_a_corner_of_its_box():
     assert found.value == pytest.approx(125 / np.sqrt(2), abs=3 * standard_error)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["shift", "scale", "fold"])
 def test_the_certified_bound_is_nearly_tight(change):
     x, z = np.random.default_rng(0).normal(size=(2, 6000, 8))
