@@ -1,6 +1,7 @@
 import contextlib
 import os
 import shutil
+import sys
 
 import jax
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 import discrepancy_core as dc
+from discrepancy_core._verbs import registry
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -40,6 +42,32 @@ def compilations():
 
 
 @pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Installs a plugin of one module from its source, and returns a function that removes it."""
+    names = []
+
+    def install(name, source):
+        (tmp_path / f"{name}.py").write_text(source)
+        (info := tmp_path / f"{name}-1.dist-info").mkdir()
+        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
+        (info / "entry_points.txt").write_text(f"[discrepancy]\n{name} = {name}\n")
+        monkeypatch.syspath_prepend(tmp_path)
+        registry._catalogue.cache_clear()
+        names.append(name)
+
+        def uninstall():
+            (info / "entry_points.txt").unlink()
+            registry._catalogue.cache_clear()
+
+        return uninstall
+
+    yield install
+    registry._catalogue.cache_clear()
+    for name in names:
+        sys.modules.pop(name, None)
+
+
+@pytest.fixture
 def browser_page():
     """A page in headless Chromium, which may fetch nothing but local files."""
     program = shutil.which("chromium") or shutil.which("google-chrome")
@@ -69,13 +97,13 @@ def release_compiled_programs():
 def pytest_collection_modifyitems(items):
     """Methods that train a critic share nearly all their code, and it is slow to run.
 
-    So two of them get every check of the kit by default, and the rest those that reach what is
+    So one of them gets every check of the kit by default, and the rest those that reach what is
     their own. `nox -s slow` runs the others.
     """
     own = {"own_discrepancy", "wrong_shape_raises", "transformations"}
     for item in (each for each in items if each.originalname == "test_contract"):
         name, check = (item.callspec.params[each] for each in ("name", "check"))
-        trains = getattr(dc.method(name), "needs_critic", False) and name not in ("kl", "wgan-gp")
+        trains = getattr(dc.method(name), "needs_critic", False) and name != "kl"
         if trains and check.__name__.removeprefix("check_") not in own:
             item.add_marker(pytest.mark.slow)
 

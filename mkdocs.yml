@@ -40,6 +40,7 @@ nav:
   - Guides: [tests.md, training.md, objectives.md, devices.md]
   - Plugins:
       - plugins/workbench.md
+      - tables.md
       - plugins/mmd.md
       - plugins/transport.md
       - plugins/ratio.md

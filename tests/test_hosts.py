@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import discrepancy_core as dc
+from discrepancy_core._training.dataset import Dataset
 from discrepancy_core._training.sources import Rows
 
 SETTINGS = {
@@ -74,6 +75,7 @@ def test_a_killed_run_resumes_on_two_hosts_and_on_one_device(data, tmp_path):
     assert found["energy"] == pytest.approx(expected, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_the_cluster_example(data, tmp_path):
     script = Path(__file__).parents[1] / "examples/cluster.py"
     command = [sys.executable, script, tmp_path / "data.npy", tmp_path, f"127.0.0.1:{free_port()}"]
@@ -89,7 +91,7 @@ def test_the_cluster_example(data, tmp_path):
 
 
 def test_a_host_draws_from_its_own_stretch_of_the_rows():
-    source = Rows(np.arange(10_000), None, None, 256, jax.random.key(0))
+    source = Rows(Dataset.read(np.arange(10_000), None, None), 256, jax.random.key(0))
     first, second = (
         source.draw(range(20), 1, places)[0] for places in np.arange(256).reshape(2, -1)
     )

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 import discrepancy_core as dc
 from discrepancy_plugins import transport
-from discrepancy_plugins.transport import _entropic
+from discrepancy_plugins.transport import _problem
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(60, 3)), RNG.normal(0.4, 1.3, size=(45, 3))
@@ -79,7 +79,7 @@ def test_sinkhorn_against_pot(epsilon, weights):
 
 
 def test_sinkhorn_without_a_stored_kernel(monkeypatch):
-    monkeypatch.setattr(_entropic, "_room", lambda: (400, 0))
+    monkeypatch.setattr(_problem, "_limits", lambda: _problem.Limits(block=400, stored=0))
     method = transport.sinkhorn(epsilon=0.3, max_iterations=999)  # a setting not yet compiled
     assert method.value(X, Y) == pytest.approx(debiased(*masses((None, None)), 0.3), rel=1e-3)
 
@@ -102,6 +102,7 @@ def test_sinkhorn_on_points_far_clouds_and_zero_weights():
     assert found == pytest.approx(ot.emd2([], [], cdist(X[:50], Y[:40], "sqeuclidean")), rel=5e-3)
 
 
+@pytest.mark.slow
 def test_sinkhorn_converges_or_says_so():
     hurried = transport.sinkhorn(epsilon=1e-3, max_iterations=5)
     for call in (
@@ -158,6 +159,12 @@ def test_the_interval_covers_the_populations_distance(shift, columns):
         for _ in range(100)
     ]
     assert np.mean([each.interval[0] <= shift <= each.interval[1] for each in found]) >= 0.88
+    # Width alone must not do it. The margin is Student's, on eight blocks, and a difference of
+    # two means has the standard error √(2/160).
+    margin = stats.t.ppf(0.975, 7) * np.sqrt(2 / 160)
+    assert np.median([each.interval[1] - each.value for each in found]) < 1.2 * margin
+    if (shift, columns) == (1, 1):
+        assert np.median([each.value - each.interval[0] for each in found]) < 1.5 * margin
 
 
 def test_exact_transport_refuses_large_problems():
@@ -165,6 +172,7 @@ def test_exact_transport_refuses_large_problems():
         dc.estimate(np.zeros((20_000, 2)), np.zeros((20_000, 2)), "wasserstein")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sinkhorn", "sliced-wasserstein"])
 def test_a_generator_covers_a_ring_of_eight(name):
     rng, angles = np.random.default_rng(0), np.arange(8) * np.pi / 4

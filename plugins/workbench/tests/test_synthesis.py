@@ -102,3 +102,12 @@ def test_a_model_in_format_1_gives_the_rows_that_its_release_gave(tmp_path):
         # Another processor may round a score to the other side of a boundary.
         assert new.schema == released.schema
         assert all(new[name].eq_missing(released[name]).mean() >= 0.98 for name in new.columns)
+
+
+def test_a_model_in_format_2_keeps_its_schema(tmp_path):
+    """Never rewrite the file. Its table had masses from 10 to 11, and days of March 2026."""
+    load_table(FORMAT_1.with_name("format-2") / "orders.safetensors").write(300, tmp_path / "a.csv")
+    new = pl.read_csv(tmp_path / "a.csv", schema_overrides={"zip": pl.String})
+    assert new["mail"][0] == "mail 1" and new["mass"].is_between(10, 11).all()
+    assert set(new["zip"]) == {"00501", "80331"} and set(new["paid"]) == {"Yes", "No"}
+    assert new["seen"].str.contains(r"^\d\d\.03\.2026 10:00 \+0100$").all()

@@ -3,9 +3,12 @@
 import argparse
 import json
 from pathlib import Path
-from typing import Any, TypeAlias, cast, get_args
+from typing import TYPE_CHECKING, Any, TypeAlias, cast, get_args
 
 from ..io.options import DateOrder, DecimalMark, ReadingOptions
+
+if TYPE_CHECKING:
+    from discrepancy_core import MethodLike
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -89,7 +92,7 @@ def add_method(parser: argparse.ArgumentParser, default: str) -> None:
     )
 
 
-def chosen_method(given: argparse.Namespace, verb: str) -> Any:
+def chosen_method(given: argparse.Namespace, verb: str) -> "MethodLike":
     """What `add_method` asked for, if it serves `verb`."""
     import discrepancy_core as dc
 

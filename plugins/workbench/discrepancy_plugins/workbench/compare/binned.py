@@ -7,6 +7,8 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy.special import ndtri
 
+from discrepancy_core.extend import middle_ranks
+
 from ..schema.coded import Coded
 
 _BINS = 32
@@ -49,8 +51,3 @@ class Binned:
         common = np.flatnonzero(column.totals > least) + 1
         most = 1 if len(column.levels) <= 2 else _MOST_FLAGS
         return [codes == code for code in common[:most]] + missing
-
-
-def middle_ranks(counts: Int[np.ndarray, " levels"]) -> Float[np.ndarray, " levels"]:
-    """The share of rows below each level, counting half of those that hold it."""
-    return (np.cumsum(counts) - counts / 2) / max(counts.sum(), 1)

@@ -1,7 +1,6 @@
 """The core's estimates of a discrepancy, between two tables."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -23,7 +22,13 @@ class Distance:
 
 
 def estimate_tables(
-    a: Source, b: Source, method: Any, options: Options, *, standardise: bool, key: dc.Seed
+    a: Source,
+    b: Source,
+    method: dc.MethodLike,
+    options: Options,
+    *,
+    standardise: bool,
+    key: dc.Seed,
 ) -> Distance:
     """Estimate `method` on the columns that `compare` would compare, with categories as flags."""
     tables = read_both(a, b, options)

@@ -6,8 +6,9 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy.special import ndtri, stdtr
 
+from discrepancy_core.extend import middle_ranks
+
 from ..schema.coded import Coded
-from .binned import middle_ranks
 from .joint import Joint, JointChange
 from .results import RelationshipResult
 

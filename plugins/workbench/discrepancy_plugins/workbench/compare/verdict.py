@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ..schema.notes import privacy_notes, reading_notes
 from ..schema.tables import THREADS
@@ -43,7 +44,7 @@ def judge(tables: Matched, level: float, key: "dc.Seed") -> Verdict:
         ValueError: Nothing was found, and nothing could have been: there is no column to compare,
             or there are too few rows or groups to reach `level`.
     """
-    rng = dc.host_rng(key, _RANDOM_STREAM)
+    rng = extend.host_rng(key, _RANDOM_STREAM)
     relabelling = Relabelling.of(tables.rows, tables.groups, rng)
     integrity = inspect(tables, relabelling, level)
     left = 1 - integrity.share_of_level

@@ -9,7 +9,7 @@ from typing import IO, cast
 import numpy as np
 import polars as pl
 
-import discrepancy_core as dc
+from discrepancy_core import extend
 
 from .formats import FORMATS, Format
 
@@ -42,7 +42,7 @@ def write_table(frame: pl.DataFrame, path: Path, verbatim: Collection[str] = ())
         verbatim: Columns of text that the program spelled itself, which hold no formula.
     """
     chosen = format_to_write(path)
-    with dc.atomic_write(path) as raw:
+    with extend.atomic_write(path) as raw:
         packed = path.suffix.lower() == ".gz"
         with gzip.GzipFile("", "wb", 6, raw, mtime=0) if packed else nullcontext(raw) as opened:
             file = cast(IO[bytes], opened)

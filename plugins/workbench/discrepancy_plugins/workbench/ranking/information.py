@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from jaxtyping import Float
@@ -28,7 +27,12 @@ class Ranking:
 
 
 def measure(
-    source: Source, x: Sequence[str], y: Sequence[str], method: Any, options: Options, key: dc.Seed
+    source: Source,
+    x: Sequence[str],
+    y: Sequence[str],
+    method: dc.MethodLike,
+    options: Options,
+    key: dc.Seed,
 ) -> Ranking:
     """What the columns `x` together tell about `y`; or with no `x`, each other column in turn."""
     [table] = read_tables({"table": source}, options)

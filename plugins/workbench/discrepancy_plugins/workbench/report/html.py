@@ -2,7 +2,7 @@
 
 import os
 
-import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ..compare.results import Verdict
 from .text import cell, headline, p_value
@@ -26,5 +26,5 @@ def save_report(result: Verdict, path: str | os.PathLike[str], names: tuple[str,
     page = pages.get_template("report.html").render(
         result=result, answer=answer, sentences=sentences, names=names, most_charts=_MOST_CHARTS
     )
-    with dc.atomic_write(path) as file:
+    with extend.atomic_write(path) as file:
         file.write(page.encode(errors="backslashreplace"))

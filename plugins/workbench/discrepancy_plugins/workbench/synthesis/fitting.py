@@ -1,10 +1,11 @@
 """Fitting a generator to a table."""
 
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ..io.options import Options, ReadingOptions
 from ..io.source import Source
@@ -22,7 +23,7 @@ _RANDOM_STREAM = 7
 
 def fit_table(
     table: Source,
-    method: Any = "wgan-gp",
+    method: dc.MethodLike = "wgan-gp",
     *,
     steps: int | None = None,
     key: dc.Seed = 0,
@@ -47,7 +48,7 @@ def fit_table(
         KeyboardInterrupt: After Ctrl-C. A half-trained model is not returned.
     """
     [read] = read_tables({"table": table}, Options(**options))
-    rng = dc.host_rng(key, _RANDOM_STREAM)
+    rng = extend.host_rng(key, _RANDOM_STREAM)
     columns, scores, unlearned, thinned = [], [], [], []
     for column in read.columns.values():
         field = column.field

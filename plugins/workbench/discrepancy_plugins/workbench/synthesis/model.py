@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ..io.writing import TEXT_FORMATS, format_to_write, write_table
 from ..schema.decoding import spelled, typed
@@ -100,7 +101,7 @@ class TableModel:
                 yield Field(f"column_{place}", "number"), pl.Series(values)
             return
         typical = self.fit.sample(_TYPICAL_ROWS, key=_TYPICAL_KEY)
-        rng = dc.host_rng(key, _RANDOM_STREAM)
+        rng = extend.host_rng(key, _RANDOM_STREAM)
         start = 0
         for column in self.columns:
             own = slice(start, start + column.width)

@@ -1,0 +1,114 @@
+"""The container of models and checkpoints: safetensors with a JSON header."""
+
+import glob
+import hashlib
+import json
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from .migrations import migrated
+
+FORMAT_VERSION = 2
+_LENGTH_BYTES = 8
+
+
+@contextmanager
+def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Write a file so that a failure or a kill leaves any earlier one whole.
+
+    Args:
+        path: The file to write. Missing folders are made, and an old file's permissions kept.
+
+    Yields:
+        A binary file, which takes the place of `path` only once all of it is on disk.
+    """
+    path = Path(path).resolve()
+    if path.exists() and not path.is_file():
+        raise ValueError(f"{path} is not a regular file. Give the path of a file to write.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        with partial.open("xb") as file:
+            if path.exists():
+                partial.chmod(path.stat().st_mode)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def leftovers(path: Path) -> list[Path]:
+    """What writers of `path` left behind when they were killed."""
+    return list(path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.partial"))
+
+
+def write_file(
+    path: Path, content: str, arrays: Mapping[str, np.ndarray], header: Mapping[str, Any]
+) -> None:
+    """Write arrays and a JSON header, with their checksum. `content` says what they are."""
+    text = json.dumps({"content": content, "format_version": FORMAT_VERSION, **header})
+    contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    entries = {"discrepancy": text, "sha256": _checksum(text, contiguous)}
+    with atomic_write(path) as file:
+        file.writelines(_serialised(contiguous, entries))
+
+
+def _serialised(arrays: dict[str, np.ndarray], entries: dict[str, str]) -> list[bytes | memoryview]:
+    """A safetensors file in parts: the length of its index, the index, and the arrays.
+
+    The library writes metadata in a random order, so equal models would give different files.
+    """
+    plain = safetensors.numpy.save(arrays)
+    data_start = _LENGTH_BYTES + int.from_bytes(plain[:_LENGTH_BYTES], "little")
+    index = {"__metadata__": entries} | json.loads(plain[_LENGTH_BYTES:data_start])
+    text = json.dumps(index, separators=(",", ":")).encode()
+    # Spaces keep the arrays aligned, as the library's own do.
+    text += b" " * (-len(text) % _LENGTH_BYTES)
+    return [len(text).to_bytes(_LENGTH_BYTES, "little"), text, memoryview(plain)[data_start:]]
+
+
+def read_file(path: Path, content: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The arrays and the migrated header of a file that must hold this `content`."""
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no {content} file at {path}.")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            entries = file.metadata()
+            header = json.loads(entries["discrepancy"])
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        found = header["content"]
+        newer = header["format_version"] > FORMAT_VERSION
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"{path} is damaged or is not a Discrepancy {content} ({error}). Use another copy."
+        ) from error
+    if newer:
+        raise ValueError(
+            f"{path} has format version {header['format_version']}, but this release reads up to "
+            f"{FORMAT_VERSION}. Upgrade discrepancy-core."
+        )
+    has_checksum = "sha256" in entries or header["format_version"] > 1
+    if has_checksum and entries.get("sha256") != _checksum(entries["discrepancy"], arrays):
+        raise ValueError(f"{path} is damaged: it does not match its checksum. Use another copy.")
+    if found != content:
+        raise ValueError(f"{path} holds a {found}, not a {content}.")
+    return arrays, migrated(header)
+
+
+def _checksum(header: str, arrays: Mapping[str, np.ndarray]) -> str:
+    """SHA-256 of the header, then of each array's name, type, shape and bytes, by name."""
+    digest = hashlib.sha256(header.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype.name} {array.shape}".encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,230 @@
+"""The one place where users' samples come in."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, Any, Protocol, TypeAlias
+
+import jax
+import numpy as np
+from jaxtyping import Float, Int, Shaped
+
+from .._backend.checks import CHECKED_WHEN_READ
+from .chunks import chunks, over_chunks
+from .sample import Sample
+
+# Squares and sums of squares of such values still fit in float64.
+_LARGEST = 1e100
+_SMALLEST = 1e-100
+
+
+class _SupportsArray(Protocol):
+    def __array__(self) -> np.ndarray: ...
+
+
+Data: TypeAlias = Annotated[_SupportsArray | Sequence[Any], CHECKED_WHEN_READ]
+"""A NumPy or JAX array, a memory map, a list or a numeric data frame, with one example a row."""
+
+DataPair: TypeAlias = Annotated[Sequence[Data | None], CHECKED_WHEN_READ]
+"""A value for each row of x, and one for each row of y."""
+
+
+def read_values(
+    data: Data, name: str, least: int = 2, columns: Sequence[Any] = ()
+) -> Shaped[np.ndarray, "rows *example"]:
+    """Check one sample as the verbs do, without copying an array or a memory map.
+
+    Args:
+        data: An array, list or numeric data frame, a row an example. Shape (n,) means (n, 1).
+        name: What an error calls it.
+        least: The fewest rows allowed.
+        columns: Names, into whose order a data frame's columns are put.
+
+    Returns:
+        Finite real numbers, in the precision that they came in.
+
+    Raises:
+        TypeError: A cell is not a real number.
+        ValueError: A value is missing, infinite or of extreme size, or there are too few rows.
+    """
+    values = _numbers(data, name)
+    if values.ndim == 0:
+        raise ValueError(f"{name} is a single value. Give an array with one example a row.")
+    if len(values) < least:
+        found = "is empty" if len(values) == 0 else f"has only {len(values)} row"
+        raise ValueError(f"{name} {found}; at least {least} are needed, one example a row.")
+    if values.size == 0:
+        raise ValueError(f"{name} has no columns: its shape is {values.shape}.")
+    values = values[:, None] if values.ndim == 1 else values
+    if values.dtype.kind == "f":
+        _check_range(values, name, _columns(data))
+    return _in_order(values, name, _columns(data), list(columns))
+
+
+def read_weights(weights: Data, rows: int, name: str) -> Float[np.ndarray, " rows"]:
+    """Non-negative weights that sum to one."""
+    values = read_values(weights, name).astype(np.float64)
+    if values.shape != (rows, 1):
+        raise ValueError(
+            f"{name} has shape {np.asarray(weights).shape}; give one for each of {rows} rows."
+        )
+    if values.min() < 0:
+        raise ValueError(f"{name} is negative at row {values.argmin()}. Weights start at zero.")
+    if np.count_nonzero(values) < 2:
+        raise ValueError(f"{name} must be above zero for at least 2 rows.")
+    return values[:, 0] / values.sum()
+
+
+def read_pair(
+    x: Data, y: Data, weights: DataPair | None = None, groups: DataPair | None = None
+) -> tuple[Sample, Sample]:
+    """Check two samples of the same kind of example, as `estimate` and `two_sample_test` do.
+
+    Args:
+        x: An array, list or numeric data frame, a row an example.
+        y: The same, with any number of rows. Two data frames are matched by column name.
+        weights: The weights of x's rows and of y's; either may be `None`. Rows of weight zero are
+            dropped.
+        groups: An id for each row of x and of y. It cannot be combined with `weights`.
+
+    Returns:
+        The two samples.
+    """
+    first = read_values(x, "x")
+    second = read_values(y, "y")
+    if first.shape[1:] != second.shape[1:]:
+        raise ValueError(
+            f"x and y have different widths: a row of x has shape {first.shape[1:]} and a row "
+            f"of y {second.shape[1:]}. Give both the same columns."
+        )
+    second = _in_order(second, "y", _columns(y), _columns(x))
+    for_x, for_y = _each_side(weights, "weights")
+    if groups is None:
+        return _sample(first, for_x, "x"), _sample(second, for_y, "y")
+    if weights is not None:
+        raise ValueError(
+            "No valid test takes both weights and groups. Average each group into one row first."
+        )
+    of_x, of_y = _read_groups(_each_side(groups, "groups"), (len(first), len(second)))
+    return Sample(first, groups=of_x), Sample(second, groups=of_y)
+
+
+def read_paired(x: Data, y: Data) -> tuple[Sample, Sample]:
+    """Two variables, observed together row by row."""
+    first = read_values(x, "x")
+    second = read_values(y, "y")
+    if len(first) != len(second):
+        raise ValueError(
+            f"x has {len(first):,} rows and y {len(second):,}, but their rows must be paired. "
+            "Give row i of each for the same observation."
+        )
+    return Sample(first), Sample(second)
+
+
+def _read_groups(pair: tuple[Any, Any], rows: tuple[int, int]) -> list[Int[np.ndarray, " rows"]]:
+    """Ids of any type as whole numbers, alike for an id that both samples have."""
+    numbers: dict[Any, int] = {}
+    found = []
+    for name, given, count in zip("xy", pair, rows, strict=True):
+        ids = np.asarray(given)
+        if ids.shape != (count,):
+            raise ValueError(
+                f"The groups of {name} have shape {ids.shape}; give one for each of {count} rows."
+            )
+        try:
+            distinct, places = np.unique(ids, return_inverse=True)
+            complete = bool(np.all(distinct == distinct))
+        except TypeError as error:
+            raise ValueError(
+                f"The groups of {name} mix types or have gaps. Fill them in."
+            ) from error
+        if not complete or len(distinct) < 2:
+            raise ValueError(f"{name} needs at least 2 groups, and every row needs one.")
+        known = [numbers.setdefault(each, len(numbers)) for each in distinct.tolist()]
+        found.append(np.array(known)[places])
+    return found
+
+
+def _each_side(pair: Any, name: str) -> tuple[Any, Any]:
+    if pair is None:
+        return None, None
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        raise TypeError(f"{name} must be a pair: ({name} of x, {name} of y).")
+    return pair[0], pair[1]
+
+
+def _sample(values: Shaped[np.ndarray, "rows *example"], weights: Any, name: str) -> Sample:
+    if weights is None:
+        return Sample(values)
+    mass = read_weights(weights, len(values), f"the weights of {name}")
+    sample = Sample(values, mass)
+    return sample if mass.all() else sample.take(np.flatnonzero(mass))
+
+
+def _columns(data: Any) -> list[Any]:
+    return list(getattr(data, "columns", ()))
+
+
+def _in_order(
+    values: Shaped[np.ndarray, "rows *example"], name: str, names: list[Any], wanted: list[Any]
+) -> Shaped[np.ndarray, "rows *example"]:
+    """The columns `names`, put into the order `wanted`. Unrelated names go by position."""
+    if names == wanted or set(names).isdisjoint(wanted):
+        return values
+    if set(names) != set(wanted) or len(set(names)) < len(names):
+        raise ValueError(
+            f"x has the columns {wanted} but {name} has {names}. Select the same columns in "
+            "both, or pass arrays to match them by position."
+        )
+    return values[:, [names.index(name) for name in wanted]]
+
+
+def _numbers(data: Any, name: str) -> Shaped[np.ndarray, "..."]:
+    if isinstance(data, jax.core.Tracer):  # pyright: ignore[reportAttributeAccessIssue]
+        raise TypeError(f"{name} is traced. Under jit, grad or vmap use the method's .value(p, q).")
+    if isinstance(data, np.ma.MaskedArray):
+        data = np.ma.filled(data.astype(np.float64), np.nan)
+    try:
+        values = np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"The rows of {name} differ in length. Give all the same.") from error
+    if values.dtype.kind in "biuf":
+        return values
+    if values.dtype.kind not in "OV":
+        raise TypeError(
+            f"{name} holds {values.dtype} values, not real numbers. Encode text and dates first."
+        )
+    try:
+        return values.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        for index, cell in np.ndenumerate(np.atleast_1d(values)):
+            if not hasattr(cell, "__float__"):
+                raise TypeError(
+                    f"{name} holds {cell!r:.40} at {_place(index, _columns(data))}, which is not "
+                    "a number. Encode text and dates, and drop or fill missing values."
+                ) from error
+        raise
+
+
+def _place(index: tuple[int, ...], columns: list[Any]) -> str:
+    """A cell's place, in words."""
+    row, *rest = map(int, index)
+    column = rest[0] if len(rest) == 1 else tuple(rest) or 0
+    return f"row {row}, column {column}" + (f" ({columns[rest[0]]!r})" if columns else "")
+
+
+def _check_range(values: Float[np.ndarray, "rows *example"], name: str, columns: list[Any]) -> None:
+    sizes = over_chunks(lambda _, chunk: max(float(chunk.max()), -float(chunk.min())), values)
+    for (start, chunk), size in zip(chunks(values), sizes, strict=True):
+        if not math.isfinite(size):
+            row, *rest = np.argwhere(~np.isfinite(chunk))[0]
+            found = "NaN" if np.isnan(chunk[row, *rest]) else "infinity"
+            raise ValueError(
+                f"{name} holds {found} at {_place((start + row, *rest), columns)}. "
+                "Drop such rows or fill the values in."
+            )
+    largest = float(sizes.max())
+    if largest > _LARGEST or 0 < largest < _SMALLEST:
+        raise ValueError(
+            f"The largest value in {name} has size {largest:g}, outside {_SMALLEST:g} to "
+            f"{_LARGEST:g}. Change its units."
+        )

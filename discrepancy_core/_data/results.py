@@ -1,0 +1,159 @@
+"""What `estimate`, `two_sample_test` and `exact` return."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from statistics import NormalDist, fmean
+from typing import Any, Literal, Self
+
+Kind = Literal["exact", "estimate", "lower-bound"]
+_AMOUNTS = ("baseline", "ceiling", "training_score")  # diagnostics in the value's own unit
+
+
+class Exact(float):
+    """A value computed from known distributions. It is a `float` that says so.
+
+    Attributes:
+        kind: Always `"exact"`.
+    """
+
+    kind: Kind = "exact"
+
+    @property
+    def value(self) -> float:
+        """The number as a plain `float`, under the name that an `Estimate` gives it."""
+        return float(self)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A discrepancy measured from samples.
+
+    Attributes:
+        value: The number. Unbiased estimates and bounds can fall below zero.
+        interval: A 95% interval. With a critic it is for that critic's score on the population.
+        kind: `"lower-bound"` where the expected value cannot exceed the truth.
+        unit: `"nats"`, `"bits"`, `"data units"`, `"data units squared"`, or empty for none.
+        diagnostics: How the number came about; the keys depend on the method.
+    """
+
+    value: float
+    interval: tuple[float, float]
+    kind: Kind
+    unit: str
+    diagnostics: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    def __float__(self) -> float:
+        return self.value
+
+    @property
+    def saturated(self) -> bool:
+        """Whether the value is near the most that the method can read from these rows."""
+        return bool(self.diagnostics.get("saturated"))
+
+    def in_bits(self) -> Self:
+        """Convert from nats to bits, by dividing by log 2.
+
+        Returns:
+            The same result, with its interval and the diagnostics that are in nats converted too.
+
+        Raises:
+            ValueError: The unit is not nats.
+        """
+        if self.unit != "nats":
+            raise ValueError(f"Only nats convert to bits, not {self.unit or 'a pure number'}.")
+        bit = math.log(2)
+        low, high = self.interval
+        diagnostics = {
+            name: each / bit if name in _AMOUNTS else each
+            for name, each in self.diagnostics.items()
+        }
+        return replace(
+            self,
+            value=self.value / bit,
+            interval=(low / bit, high / bit),
+            unit="bits",
+            diagnostics=diagnostics,
+        )
+
+    def __str__(self) -> str:
+        low, high = self.interval
+        amount = f"{self.value:.4g} {self.unit}".strip()
+        kind = f"{self.kind}, saturated" if self.saturated else self.kind
+        return f"{amount} ({kind}; 95% interval {low:.4g} to {high:.4g})"
+
+
+@dataclass(frozen=True)
+class TestResult:
+    """The outcome of a permutation test of "no difference", or of "no dependence".
+
+    Attributes:
+        statistic: The discrepancy on the samples as given.
+        p_value: (1 + permuted statistics at least as large) / (1 + permutations).
+        effect_size: How far apart the samples' means lie in the features that the test reads,
+            in standard deviations and with chance taken off. Unlike the p-value it does not
+            sharpen with more rows: 0.2 is small and 0.8 large. A test of independence gives the
+            correlation that two normal variables of the same mutual information would have.
+        diagnostics: How the number came about; the keys depend on the method.
+    """
+
+    __test__ = False  # pytest would collect it by its name
+
+    statistic: float
+    p_value: float
+    effect_size: float
+    diagnostics: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of_dependence(cls, nats: float, p_value: float) -> Self:
+        """The result of a test of independence whose statistic is mutual information.
+
+        Args:
+            nats: The mutual information I.
+            p_value: The test's p-value.
+
+        Returns:
+            A result whose effect size is √(1 - e^(-2I)), Linfoot's informational correlation.
+        """
+        return cls(nats, p_value, math.sqrt(-math.expm1(-2 * max(nats, 0))))
+
+
+@dataclass(frozen=True)
+class Score:
+    """A value on some rows, with the variance of its sampling noise."""
+
+    value: float
+    variance: float
+
+    @classmethod
+    def pooled(cls, scores: Sequence["Score"]) -> "Score":
+        """The mean of k scores on disjoint rows, whose variance is their mean variance over k.
+
+        Args:
+            scores: Scores that are independent, or nearly so.
+
+        Returns:
+            The score of all the rows together.
+        """
+        value = fmean(each.value for each in scores)
+        variance = fmean(each.variance for each in scores) / len(scores)
+        return Score(value, variance)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% normal interval."""
+        return normal_interval(self.value, self.variance**0.5)
+
+
+def normal_interval(value: float, error: float) -> tuple[float, float]:
+    """The 95% interval of an estimate that is normally distributed: value ± 1.96 · error.
+
+    Args:
+        value: The estimate.
+        error: Its standard error.
+
+    Returns:
+        The lower and the upper end.
+    """
+    half_width = NormalDist().inv_cdf(0.975) * error
+    return float(value - half_width), float(value + half_width)
