@@ -60,6 +60,8 @@ def test_timestamps_are_read_and_written_back(write):
         (["1.5", "***", "2.5"], "number", [1.5, None, 2.5]),
         (["Yes", "no", "NA"], "boolean", [1, 0, None]),
         (["00501", "80331"], "code", ["00501", "80331"]),
+        (["007", *map(str, range(20))], "number", [7, *range(20)]),
+        ([0, *range(19700101, 19700121)], "date", [None, *range(0, 20 * 86_400, 86_400)]),
         (["ZA", "NA", ""], "category", ["ZA", "NA", None]),
         (["red", "NA", "?"], "category", ["red", None, "?"]),
         (["1", "2", "3+"], "category", ["1", "2", "3+"]),

@@ -86,6 +86,7 @@ def _count_footnotes(rows: pl.DataFrame) -> int:
 
 
 def _is_remark(row: list[str], above: list[list[str]], below_gap: bool) -> bool:
+    """Whether a row begins with words that have no precedent in their column, and has no data."""
     filled = [place for place, cell in enumerate(row) if cell]
     if not filled:
         return False
@@ -96,9 +97,8 @@ def _is_remark(row: list[str], above: list[list[str]], below_gap: bool) -> bool:
         return alone and below_gap
     if cell in column or not (below_gap or len(row) > 1):
         return False
-    if _REMARK.search(cell) and 2 * sum(bool(_REMARK.search(each)) for each in column) < len(
-        column
-    ):
+    usually_marked = 2 * sum(bool(_REMARK.search(each)) for each in column) >= len(column)
+    if _REMARK.search(cell) and not usually_marked:
         return alone or below_gap or not _has_usual_value(row, above)
     if usual_shape(column) in ("number", "digits"):
         wordy = shape_of(cell) == "words" and filled[0] == 0

@@ -21,6 +21,10 @@ _CODE_NAME = re.compile(r"(?i)(zip|postal|plz|(?<!of.)code)$")
 _DATE_NAME = re.compile(r"(?i)date|day|month|period|time|datum")
 _ROWS_SAMPLED = 2000
 _LARGEST_EXACT = 2**53
+_NEARLY_ALL = 0.9
+# Strays in fewer rows than the first are always strays. From the second, they may be labels.
+_NEGLIGIBLE_SHARE, _SHARE_OF_A_LABEL = 0.02, 0.05
+_LONGEST_SCALE = 12
 
 
 @dataclass(frozen=True)
@@ -163,26 +167,30 @@ class Draft:
         if present.is_empty() or not self.is_whole:
             return self
         if self._looks_like_dates(present):
-            digits = replace(self, cells=self.written.str.strip_suffix(".0")).read_as("date")
-            if digits.values.count() == present.len():
-                return digits
-        typed_as_float = self.cells.dtype.is_float()
-        too_long = not typed_as_float and (present.abs() >= _LARGEST_EXACT).mean() > 0.5  # pyright: ignore[reportOperatorIssue]
-        padded = (
-            self.cells.dtype == pl.String
-            and self.cells.str.contains(r"^\s*(0\d+|\+\d{8,})\s*$").any()
-        )
+            dates = replace(self, cells=self.written.str.strip_suffix(".0")).read_as("date")
+            if dates.values.count() >= _NEARLY_ALL * len(present):
+                return dates
+        inexact = int((present.abs() >= _LARGEST_EXACT).sum())
+        too_long = 2 * inexact > len(present) and not self.cells.dtype.is_float()
         named = _CODE_NAME.search(self.name) and (present >= 0).all()
-        return self.read_as("code") if too_long or padded or named else self
+        return self.read_as("code") if too_long or named or self._is_padded() else self
+
+    def _is_padded(self) -> bool:
+        """Whether leading zeros, or a phone number's plus, are the rule and not a slip."""
+        if self.cells.dtype != pl.String:
+            return False
+        padded = int(self.cells.str.contains(r"^\s*(0\d+|\+\d{8,})\s*$").sum())
+        common = padded > (1 - _NEARLY_ALL) * self.values.count()
+        return common or (padded > 0 and self.text.drop_nulls().str.len_chars().n_unique() == 1)
 
     def _looks_like_dates(self, present: pl.Series) -> bool:
         named = bool(_DATE_NAME.search(self.name))
-        digits = len(str(int(present[0])))
+        digits = len(str(int(np.median(present.head(_ROWS_SAMPLED).to_numpy()))))
         if digits not in ((6, 8, 14) if named else (8, 14)):
             return False
         years = present // 10 ** (digits - 4)
-        plausible = years.is_between(1900, 2100) | (years == 9999)
-        return bool(plausible.all()) and (named or present.n_unique() > 2)
+        plausible = int((years.is_between(1900, 2100) | (years == 9999)).sum())
+        return plausible >= _NEARLY_ALL * len(present) and (named or present.n_unique() > 2)
 
 
 def _without(cells: pl.Series, unwanted: pl.Series) -> pl.Series:
@@ -214,15 +222,13 @@ def _prevails(read: pl.Series, distinct: pl.Series, counts: pl.Series) -> bool:
         distinct: The distinct cells.
         counts: How many rows hold each.
     """
-    if read.all():
-        return True
     values = int(read.sum())
     strays = distinct.filter(~read)
     stray_share = int(counts.filter(~read).sum()) / int(counts.sum())
-    if stray_share < 0.02:
+    if stray_share < _NEGLIGIBLE_SHARE:
         return True
-    # Such as 0, 1, 2, 3+; or ticket numbers of which some have a letter.
-    few_values = values <= 12 and stray_share >= 0.05
-    labels_with_digits = 20 * strays.str.contains(r"\d").sum() > values
-    mostly = stray_share < 0.5 or values >= 10 * len(strays)
-    return mostly and not few_values and not labels_with_digits
+    # Such as 1, 2, 3, "other"; or ticket numbers of which some have a letter.
+    a_scale = values <= _LONGEST_SCALE and stray_share >= _SHARE_OF_A_LABEL
+    labels_with_digits = strays.str.contains(r"\d").sum() > _SHARE_OF_A_LABEL * values
+    mostly = stray_share < 0.5 or values >= _NEARLY_ALL * len(distinct)
+    return mostly and not a_scale and not labels_with_digits

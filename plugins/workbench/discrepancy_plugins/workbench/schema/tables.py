@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
@@ -22,7 +23,7 @@ from .notes import listed
 THREADS = 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Sheet:
     """A table's cells under their final names, by `name_key`."""
 
@@ -46,38 +47,18 @@ def read_tables(sources: Mapping[str, Source], options: Options) -> list[Table]:
     if names.count("standard input") > 1:
         raise ValueError("Only one table can come from standard input. Give the other as a file.")
     with ThreadPoolExecutor(THREADS) as pool:
-        sheets = list(pool.map(_read_sheet, sources.values(), names, [options] * len(names)))
+        sheets = list(pool.map(partial(_read_sheet, options=options), sources.values(), names))
         known = [name for sheet in sheets for name, _ in sheet.columns.values()]
         check_named(options.named, known)
         keys = list(dict.fromkeys(name_key(name) for name in known if options.reads(name)))
-        having = {
-            key: [n for n, sheet in enumerate(sheets) if key in sheet.columns] for key in keys
-        }
-
-        def drafts_of(key: str) -> dict[int, Draft]:
-            drafts = [_draft(*sheets[place].columns[key], options) for place in having[key]]
-            return dict(zip(having[key], agree(drafts), strict=True))
-
-        drafts = dict(zip(keys, pool.map(drafts_of, keys), strict=True))
-        contexts = [
-            Context(
-                sheet.name,
-                sheet.cells.separator,
-                options,
-                conventions_shown(each[place] for each in drafts.values() if place in each),
-            )
-            for place, sheet in enumerate(sheets)
-        ]
-
-        def fitted_of(key: str) -> dict[int, Fitted]:
-            own_contexts = [contexts[place] for place in having[key]]
-            fitted = fit_column(list(drafts[key].values()), own_contexts, options)
-            return dict(zip(having[key], fitted, strict=True))
-
-        fitted = dict(zip(keys, pool.map(fitted_of, keys), strict=True))
+        # Every column is drafted before any is settled, since one can show another's spelling.
+        drafts = list(pool.map(partial(_drafts, sheets=sheets, options=options), keys))
+        contexts = {sheet: _context(sheet, drafts, options) for sheet in sheets}
+        columns = pool.map(partial(_fitted, contexts=contexts, options=options), drafts)
+        fitted = dict(zip(keys, columns, strict=True))
     return [
-        _table(sheet, {key: fitted[key][place] for key in sheet.columns if key in fitted})
-        for place, sheet in enumerate(sheets)
+        _table(sheet, {key: fitted[key][sheet] for key in sheet.columns if key in fitted})
+        for sheet in sheets
     ]
 
 
@@ -117,6 +98,25 @@ def _is_row_index(values: pl.Series) -> bool:
     if draft.kind != "number" or not draft.is_whole:
         return False
     return not draft.values.is_between(1800, 2100).all()
+
+
+def _drafts(key: str, sheets: list[_Sheet], options: Options) -> dict[_Sheet, Draft]:
+    """One column in each table that has it, read as one kind."""
+    having = [sheet for sheet in sheets if key in sheet.columns]
+    drafts = agree([_draft(*sheet.columns[key], options) for sheet in having])
+    return dict(zip(having, drafts, strict=True))
+
+
+def _context(sheet: _Sheet, drafts: list[dict[_Sheet, Draft]], options: Options) -> Context:
+    shown = conventions_shown(column[sheet] for column in drafts if sheet in column)
+    return Context(sheet.name, sheet.cells.separator, options, shown)
+
+
+def _fitted(
+    drafts: dict[_Sheet, Draft], contexts: dict[_Sheet, Context], options: Options
+) -> dict[_Sheet, Fitted]:
+    fitted = fit_column(list(drafts.values()), [contexts[sheet] for sheet in drafts], options)
+    return dict(zip(drafts, fitted, strict=True))
 
 
 def _draft(name: str, cells: pl.Series, options: Options) -> Draft:
