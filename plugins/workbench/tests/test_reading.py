@@ -230,9 +230,12 @@ def test_quotes_never_merge_rows(read, content, items):
 
 
 def test_what_reading_changed_is_said(tmp_path):
-    (path := tmp_path / "a.csv").write_text("Title\nx,kind\n1.5,Red\n\n***,red\n2.5,red\n")
+    (path := tmp_path / "a.csv").write_text("Title\nx,kind\n1.5,Red\n\n***,red\n2.5\n3.5,red\n")
     notes = "; ".join(read_table(path).notes)
-    assert all(each in notes for each in ("1 line above", "1 empty row", "'***' as empty", "case"))
+    assert all(
+        each in notes
+        for each in ("1 line above", "1 empty row", "'***' as empty", "case", "shorter")
+    )
 
 
 def test_records_parts_and_arrow_tables(tmp_path):

@@ -6,6 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 from ..report.terminal import printable
@@ -17,8 +18,7 @@ def program() -> NoReturn:
     """The installed command."""
     stop_at_once_on_ctrl_c()
     status = main()
-    sys.stderr.flush()
-    # Python's own shutdown takes a tenth of a second, and can crash while XLA's threads are busy.
+    # Python's own shutdown would flush a broken pipe again, and wait for XLA's threads.
     os._exit(status)
 
 
@@ -72,4 +72,6 @@ def _run(given: argparse.Namespace) -> Outcome:
 
 
 def _complain(kind: str, message: object) -> None:
-    print(f"discrepancy: {kind}: {printable(' '.join(str(message).splitlines()))}", file=sys.stderr)
+    line = printable(" ".join(str(message).splitlines()))
+    with suppress(BrokenPipeError):
+        print(f"discrepancy: {kind}: {line}", file=sys.stderr, flush=True)

@@ -92,9 +92,11 @@ def read_delimited(content: bytes, name: str, options: Options) -> Cells:
     header = find_header(preview, name, options.header)
     check_size(name, text.count("\n") - header.first_data_line, len(header.names))
 
-    body = text.split("\n", header.first_data_line)[header.first_data_line :] or [""]
-    cells = _read_regular(body[0], separator, header, preview)
-    cells = cells or _read_irregular(body[0], separator, header, name)
+    body = "".join(text.split("\n", header.first_data_line)[header.first_data_line :])
+    cells = _read_regular(body, separator, header, preview)
+    cells = cells or _read_irregular(body, separator, header, name)
+    if body.count(separator) < len(cells.columns[0]) * (len(cells.columns) - 1):
+        notes.append("filled out rows that are shorter than the header with empty cells")
     return replace(cells, notes=(*notes, *cells.notes), separator=separator)
 
 

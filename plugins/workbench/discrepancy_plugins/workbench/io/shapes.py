@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Literal
 
 Shape = Literal["number", "digits", "address", "words"]
@@ -14,6 +14,7 @@ NUMBER = re.compile(
 _DATE_OR_TIME = re.compile(r"\d[-/.:]\d|\d[-/ ][a-z]{3,9}[-/ ]\d|[a-z]{3} +\d{1,2},? \d")
 # The share of a column's cells that must agree for it to have a shape.
 _AGREEMENT = 0.8
+_CELLS_SAMPLED = 30
 
 
 def shape_of(cell: str) -> Shape | None:
@@ -28,9 +29,10 @@ def shape_of(cell: str) -> Shape | None:
     return "address" if re.fullmatch(r"\S+@\S+\.\S+", cell) else "words"
 
 
-def usual_shape(cells: Iterable[str]) -> Shape | None:
+def usual_shape(cells: Sequence[str]) -> Shape | None:
     """The shape of nearly all the filled cells of a column, if they share one."""
-    shapes: Counter[Shape] = Counter(shape for cell in cells if (shape := shape_of(cell)))
+    sample = cells[:: len(cells) // _CELLS_SAMPLED + 1]
+    shapes: Counter[Shape] = Counter(shape for cell in sample if (shape := shape_of(cell)))
     for shape, count in shapes.most_common(1):
         if count >= _AGREEMENT * shapes.total():
             return shape
