@@ -199,6 +199,7 @@ def test_ctrl_c_leaves_the_old_model(data, tmp_path):
     assert Path("model").read_bytes() == b"the good one" and set(tmp_path.iterdir()) == before
 
 
+@pytest.mark.slow
 def test_an_interrupted_fit_gives_no_model(data, monkeypatch):
     fit = dc.fit
 

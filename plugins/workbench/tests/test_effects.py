@@ -58,6 +58,7 @@ def test_small_differences_on_a_large_offset_are_kept(rng):
     assert compare(a, b).effect_size == pytest.approx(1, abs=0.15)
 
 
+@pytest.mark.slow
 def test_a_low_level_is_reached(rng):
     a, b = rng.normal(size=(2, 1000, 3))
     assert not compare(a, b, level=1e-5).differ

@@ -158,6 +158,7 @@ def test_drift_is_no_finding(drift):
     assert result.differ and not result.findings and not result.fails(min_effect=9)
 
 
+@pytest.mark.slow
 def test_findings_do_not_fire_by_chance_on_awkward_columns():
     rng = np.random.default_rng(0)
     rows, splits = 1200, 80

@@ -10,7 +10,7 @@ from jaxtyping import Bool, Float
 from ..results import FindingKind
 
 #: The part of the level that all checks share equally.
-_COMMON_SHARE = 0.1
+_COMMON_SHARE = 0.2
 #: The most that blatant signs may claim beyond that, alone or together. With tables of one size,
 #: five rows that are all in B have a chance of 1/32, which this lets through at level 0.05.
 BLATANT = 0.63
