@@ -45,15 +45,17 @@ def tests(session: nox.Session) -> None:
     """The core, every plugin, the tutorial's plugin, the examples and the docs' code."""
     install(session, "-e", "examples/plugin", *group("test"))
     test(session)
-    if not session.posargs:
-        test(session, "tests/test_meshes.py", env=FOUR_DEVICES)
 
 
 @nox.session
 def slow(session: nox.Session) -> None:
     """The tests that `tests` leaves out for time."""
     install(session, *group("test"))
-    test(session, "-m", "slow", "tests", "plugins")
+    test(session, "-m", "slow", "--ignore", "tests/test_hosts.py", "tests", "plugins")
+    if not session.posargs:
+        test(session, "tests/test_meshes.py", env=FOUR_DEVICES)
+        # Not under xdist: both hosts would inherit one worker's core, and wait on each other there.
+        session.run("pytest", "-q", "-m", "slow", "tests/test_hosts.py")
 
 
 @nox.session

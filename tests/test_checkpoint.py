@@ -32,6 +32,7 @@ def saved(model, path):
     return path.read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 def test_a_kill_during_a_write_resumes_bit_for_bit(tmp_path):
     code = f"""

@@ -97,7 +97,7 @@ def test_memory_maps_and_functions(rng, tmp_path):
     assert fit.sample(4000).std(axis=0) == pytest.approx([3, 3], abs=0.4)
 
 
-@pytest.mark.parametrize("shape", [(9, 10), (9, 10, 3)])
+@pytest.mark.parametrize("shape", [pytest.param((9, 10), marks=pytest.mark.slow), (9, 10, 3)])
 def test_images_get_convolutions_and_keep_their_range(rng, shape, tmp_path):
     images = rng.integers(10, 200, (40, *shape), np.uint8)
     fit = dc.fit(images, "sngan", steps=2, batch_size=4, labels=np.arange(40) % 2)

@@ -6,6 +6,7 @@ import pytest
 import discrepancy_core as dc
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "best"), [("kl", (1.0100, 1.8304)), ("reverse-kl", (1.5841, 1.6294))]
 )

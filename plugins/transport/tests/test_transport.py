@@ -118,6 +118,7 @@ def test_sinkhorn_converges_or_says_so():
     assert solution.epsilon == pytest.approx(0.05 * (X.var(0) + Y.var(0)).sum(), rel=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method",
     [
