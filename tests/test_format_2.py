@@ -1,6 +1,7 @@
 """Files in format version 2 must open, whole, in every later release. Never rewrite them."""
 
 import hashlib
+import json
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -108,8 +109,9 @@ def test_checkpoints_resume(name, method, tmp_path):
 def test_the_checksum_is_the_one_that_the_manual_describes():
     path = FOLDER / "learner.safetensors"
     with safetensors.safe_open(path, "numpy") as file:
-        entries = file.metadata()
-    message = entries["discrepancy"].encode()
+        header = json.loads(file.metadata()["discrepancy"])
+        checksum = header.pop("sha256")
+    message = json.dumps(header).encode()
     for name, array in sorted(load_file(path).items()):
         message += f"{name} {array.dtype} {array.shape}".encode() + array.tobytes()
-    assert entries["sha256"] == hashlib.sha256(message).hexdigest()
+    assert checksum == hashlib.sha256(message).hexdigest()

@@ -17,7 +17,6 @@ import safetensors.numpy
 from .migrations import migrated
 
 FORMAT_VERSION = 2
-_LENGTH_BYTES = 8
 
 
 @contextmanager
@@ -56,25 +55,13 @@ def write_file(
     path: Path, content: str, arrays: Mapping[str, np.ndarray], header: Mapping[str, Any]
 ) -> None:
     """Write arrays and a JSON header, with their checksum. `content` says what they are."""
-    text = json.dumps({"content": content, "format_version": FORMAT_VERSION, **header})
+    # Through JSON and back, so that the checksum is of the header as a reader will find it.
+    saved = json.loads(json.dumps({"content": content, "format_version": FORMAT_VERSION, **header}))
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    entries = {"discrepancy": text, "sha256": _checksum(text, contiguous)}
+    text = json.dumps(saved | {"sha256": _checksum(saved, contiguous)})
     with atomic_write(path) as file:
-        file.writelines(_serialised(contiguous, entries))
-
-
-def _serialised(arrays: dict[str, np.ndarray], entries: dict[str, str]) -> list[bytes | memoryview]:
-    """A safetensors file in parts: the length of its index, the index, and the arrays.
-
-    The library writes metadata in a random order, so equal models would give different files.
-    """
-    plain = safetensors.numpy.save(arrays)
-    data_start = _LENGTH_BYTES + int.from_bytes(plain[:_LENGTH_BYTES], "little")
-    index = {"__metadata__": entries} | json.loads(plain[_LENGTH_BYTES:data_start])
-    text = json.dumps(index, separators=(",", ":")).encode()
-    # Spaces keep the arrays aligned, as the library's own do.
-    text += b" " * (-len(text) % _LENGTH_BYTES)
-    return [len(text).to_bytes(_LENGTH_BYTES, "little"), text, memoryview(plain)[data_start:]]
+        # One key only: safetensors writes several in a random order, so equal files would differ.
+        file.write(safetensors.numpy.save(contiguous, {"discrepancy": text}))
 
 
 def read_file(path: Path, content: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
@@ -83,8 +70,7 @@ def read_file(path: Path, content: str) -> tuple[dict[str, np.ndarray], dict[str
         raise FileNotFoundError(f"There is no {content} file at {path}.")
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            entries = file.metadata()
-            header = json.loads(entries["discrepancy"])
+            header = json.loads(file.metadata()["discrepancy"])
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         found = header["content"]
         newer = header["format_version"] > FORMAT_VERSION
@@ -97,17 +83,18 @@ def read_file(path: Path, content: str) -> tuple[dict[str, np.ndarray], dict[str
             f"{path} has format version {header['format_version']}, but this release reads up to "
             f"{FORMAT_VERSION}. Upgrade discrepancy-core."
         )
-    has_checksum = "sha256" in entries or header["format_version"] > 1
-    if has_checksum and entries.get("sha256") != _checksum(entries["discrepancy"], arrays):
+    checksum = header.pop("sha256", None)
+    has_checksum = checksum is not None or header["format_version"] > 1
+    if has_checksum and checksum != _checksum(header, arrays):
         raise ValueError(f"{path} is damaged: it does not match its checksum. Use another copy.")
     if found != content:
         raise ValueError(f"{path} holds a {found}, not a {content}.")
     return arrays, migrated(header)
 
 
-def _checksum(header: str, arrays: Mapping[str, np.ndarray]) -> str:
+def _checksum(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> str:
     """SHA-256 of the header, then of each array's name, type, shape and bytes, by name."""
-    digest = hashlib.sha256(header.encode())
+    digest = hashlib.sha256(json.dumps(header).encode())
     for name, array in sorted(arrays.items()):
         digest.update(f"{name} {array.dtype.name} {array.shape}".encode())
         digest.update(array.tobytes())
