@@ -188,6 +188,13 @@ def test_years_and_dates_as_names(read, header):
     assert list(read(f"{header}\nx,5,6,8\ny,1,2,4\n".encode())) == header.split(",")
 
 
+def test_a_word_and_then_numbers_may_be_a_header(read):
+    content = b"drug,0.1,0.5\naspirin,3.5,4.25\ncodeine,1.5,2.75\n"
+    with pytest.raises(ValueError, match="--header or --no-header"):
+        read(content)
+    assert list(read(content, header=True)) == ["drug", "0.1", "0.5"]
+
+
 def test_a_header_with_mostly_blank_cells(read):
     rows = "".join(
         f"r{n},{'old' if n % 3 else 'young'},Car,Bike,Boat,Van,,Sled,West\n" for n in range(9)

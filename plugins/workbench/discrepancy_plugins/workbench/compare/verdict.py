@@ -137,7 +137,7 @@ def _dependence(
 def _refuse_if_powerless(
     tables: Matched, relabelling: Relabelling, least: float, level: float
 ) -> None:
-    """ "No difference" is an answer only from a test that could have found one."""
+    """Only a test that could have found a difference may say that there is none."""
     first, second = tables.tables
     if not tables.columns and not tables.periods.derived:
         reasons = "; ".join(

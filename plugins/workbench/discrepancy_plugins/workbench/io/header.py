@@ -11,6 +11,8 @@ from .shapes import MISSING_WORDS, NUMBER, shape_of, usual_shape
 
 PREVIEW_ROWS = 200
 Verdict = Literal["names", "data", "either"]
+# What one cell says of its row. The first two speak for names, and the next three for data.
+Vote = Literal["unlike", "new category", "value", "fraction", "whole number", "none"]
 
 
 @dataclass(frozen=True)
@@ -153,13 +155,15 @@ def _judge(row: Row, body: list[Row]) -> Verdict:
     votes = Counter(_vote(cell, column) for cell, column in _above(row, body))
     if votes["unlike"] or _counts_up(row.cells):
         return "names"
-    alike = votes["value"] + votes["whole number"]
+    alike = votes["value"] + votes["fraction"] + votes["whole number"]
     if alike <= votes["new category"]:
         return "either" if votes["value"] and alike == votes["new category"] else "names"
-    return "data" if votes["value"] else "either"
+    # A word and then numbers may be a header too, as `dose,0.1,0.5` is.
+    only_numbers = all(shape_of(cell) in ("number", None) for cell in row.cells)
+    return "data" if votes["value"] or (votes["fraction"] and only_numbers) else "either"
 
 
-def _vote(cell: str, column: list[str]) -> str:
+def _vote(cell: str, column: list[str]) -> Vote:
     shape = shape_of(cell)
     usual = usual_shape(column)
     if shape is None or not column:
@@ -170,9 +174,11 @@ def _vote(cell: str, column: list[str]) -> str:
             return "value" if len(set(column)) > 1 else "none"
     elif usual not in (None, "words", shape):
         return "unlike"
+    if shape == usual == "number":
+        return "whole number" if cell.isdigit() else "fraction"
     if shape == usual != "words":
-        # Years and other whole numbers also serve as names.
-        return "whole number" if cell.isdigit() else "value"
+        return "value"
+    # Numbered labels say as little as whole numbers do: both also serve as names.
     if re.search(r"\d", cell) and all(_pattern(each) == _pattern(cell) for each in column):
         return "whole number"
     return "new category" if 2 * len(set(column)) <= len(column) else "none"
