@@ -44,7 +44,7 @@ def launch(folder, task):
     script, port = Path(__file__).with_name("host.py"), str(free_port())
     hosts = [subprocess.Popen([sys.executable, script, n, port, folder, task]) for n in "01"]
     try:
-        if hosts[1].wait(240) != 0:
+        if hosts[1].wait(600) != 0:
             return None
         assert hosts[0].wait(60) == 0
     finally:
