@@ -14,7 +14,7 @@ def log_choose(total: int, chosen: Int[np.ndarray, "*n"] | int) -> Float[np.ndar
     return gammaln(total + 1) - gammaln(np.add(chosen, 1)) - gammaln(np.subtract(total + 1, chosen))
 
 
-def all_in_b(marked: Int[np.ndarray, "*n"] | int, rows: tuple[int, int]) -> Float[np.ndarray, "*n"]:
+def all_in_b(marked: Int[np.ndarray, "*n"] | int, rows: tuple[int, ...]) -> Float[np.ndarray, "*n"]:
     """The chance that `marked` given rows all fall in the second table."""
     return np.exp(log_choose(rows[1], marked) - log_choose(sum(rows), marked))
 

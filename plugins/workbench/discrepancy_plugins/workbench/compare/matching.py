@@ -67,12 +67,12 @@ def read_both(a: Source, b: Source, options: Options) -> Matched:
             shared.append(sides)
     with ThreadPoolExecutor(THREADS) as pool:
         columns = list(pool.map(lambda sides: Coded.of(*sides), shared))
-    candidates = {
-        column.name: (column, sides[0], sides[1])
+    candidates = [
+        (column, sides[0], sides[1])
         for column, sides in zip(columns, shared, strict=True)
         if not options.chose(column.name)
-    }
-    periods = find_periods(list(candidates.values()))
+    ]
+    periods = find_periods(candidates)
     columns = [column for column in columns if column.name not in periods.reasons]
     return Matched((first, second), columns, periods, retyped, set_aside | periods.reasons, groups)
 

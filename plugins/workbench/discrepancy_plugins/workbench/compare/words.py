@@ -13,3 +13,8 @@ def quoted(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:,.{15 if value.is_integer() else 6}g}"
     return f"{value!r:.40}" if isinstance(value, str) else str(value)
+
+
+def measured(value: Any) -> str:
+    """A number, a date or a time within a sentence. Those take no quotes."""
+    return value if isinstance(value, str) else quoted(value)

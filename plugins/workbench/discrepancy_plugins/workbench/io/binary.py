@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from .cells import Cells, check_bytes, check_size
+from .formats import FORMATS
 from .frames import from_array, from_polars
 
 
@@ -20,7 +21,7 @@ def read_parquet_folder(folder: Path, name: str) -> Cells:
     parts = sorted(
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in (".parquet", ".pq") and path.is_file()
+        if FORMATS.get(path.suffix.lower()) == "parquet" and path.is_file()
         if not _is_bookkeeping(path.relative_to(folder))
     )
     if not parts:

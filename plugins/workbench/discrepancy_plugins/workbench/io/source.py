@@ -16,7 +16,7 @@ from jaxtyping import Shaped
 from .binary import read_arrow, read_npy, read_parquet, read_parquet_folder
 from .cells import MOST_BYTES, Cells, check_bytes
 from .delimited import read_delimited
-from .formats import FORMATS, Format
+from .formats import FORMATS, Format, format_suffix
 from .frames import from_array, from_pandas, from_polars
 from .options import Options
 from .records import read_records
@@ -116,7 +116,7 @@ def _unpacked(content: bytes, name: str) -> bytes:
 
 def _format_of(path: Path, content: bytes) -> Format:
     """By the suffix, or by the first bytes where there is none to go by, as on a pipe."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = format_suffix(path)
     if suffix in FORMATS:
         return FORMATS[suffix]
     for found, signature in _SIGNATURES.items():

@@ -11,7 +11,7 @@ import polars as pl
 
 from discrepancy_core import extend
 
-from .formats import FORMATS, Format
+from .formats import FORMATS, Format, format_suffix
 
 TEXT_FORMATS = ("csv", "tsv", "json", "jsonl")
 _FORMULA = r"^([=+\-@\t\r])"
@@ -24,7 +24,7 @@ _FIRST_SHEET_YEAR = 1900
 
 def format_to_write(path: Path) -> Format:
     """The format that a name asks for. With no suffix, or `.txt`, that is CSV."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = format_suffix(path)
     if suffix not in (*FORMATS, "", ".txt"):
         raise ValueError(
             f"{path} asks for the format {suffix}, which cannot be written. End the name in one "

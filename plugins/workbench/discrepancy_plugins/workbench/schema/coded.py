@@ -9,7 +9,7 @@ import polars as pl
 from jaxtyping import Bool, Float, Int, Shaped
 
 from .dates import as_moment
-from .fields import DAY, HOUR, ORDERED, Column, Field, category_keys, fewest_sharing
+from .fields import DAY, FEWEST_SHARING, HOUR, ORDERED, Column, Field, category_keys
 from .sensitivity.hints import Hints
 from .sensitivity.personal import has_personal_form, mentions_person, passes_luhn
 
@@ -92,7 +92,7 @@ class Coded:
         if code == 0:
             return None
         rare = not (self.ordered or self.field.kept) and len(self.levels) > _FEW_CATEGORIES
-        rare = rare and self.totals[code - 1] < fewest_sharing(0)
+        rare = rare and self.totals[code - 1] < FEWEST_SHARING
         return HIDDEN if self.personal[code - 1] or rare else self.spell(self.levels[code - 1])
 
     def spell(self, level: Any) -> Any:

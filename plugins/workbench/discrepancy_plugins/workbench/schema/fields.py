@@ -22,6 +22,9 @@ UNUSED: Mapping[Kind, str] = {
     "empty": "empty",
 }
 
+#: How many rows must hold a value before it may be shown.
+FEWEST_SHARING = 5
+
 HOUR = 3600
 DAY = 24 * HOUR
 YEAR = 365.25 * DAY
@@ -137,8 +140,8 @@ class Reading:
 
 
 def fewest_sharing(rows: int) -> int:
-    """How many rows must hold a value before it may be stored or shown: 5, and 10 of 1,000 up."""
-    return min(max(rows // 100, 5), 10)
+    """How many rows must hold a value before a model may store it: 5, and 10 of 1,000 up."""
+    return min(max(rows // 100, FEWEST_SHARING), 10)
 
 
 def category_keys(values: pl.Series) -> pl.Series:

@@ -1,7 +1,7 @@
 """A generator of tables: sampling from it, saving it and loading it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -59,7 +59,7 @@ class TableModel:
         Returns:
             A Polars frame with the table's columns, each in the type for its kind.
         """
-        return pl.DataFrame([typed(*each).alias(each[0].name) for each in self._draw(n, key)])
+        return self._frame(n, key, typed)
 
     def write(self, n: int, path: str | os.PathLike[str], *, key: dc.Seed = 0) -> None:
         """Draw new rows into a file, whole or not at all.
@@ -78,7 +78,7 @@ class TableModel:
                 f"{path} is the table that the model was fitted on. Choose another name."
             )
         decode = spelled if format_to_write(path) in TEXT_FORMATS else typed
-        frame = pl.DataFrame([decode(*each).alias(each[0].name) for each in self._draw(n, key)])
+        frame = self._frame(n, key, decode)
         no_formulas = [field.name for field in self.schema if field.kind in (*ORDERED, "code")]
         write_table(frame, path, no_formulas)
 
@@ -88,6 +88,12 @@ class TableModel:
             return self.fit.save(path)
         metadata = to_metadata(self.columns, self.origin)
         return replace(self.fit, open_with=_OPEN_WITH).save(path, metadata=metadata)
+
+    def _frame(
+        self, n: int, key: dc.Seed, decode: Callable[[Field, pl.Series], pl.Series]
+    ) -> pl.DataFrame:
+        drawn = self._draw(n, key)
+        return pl.DataFrame([decode(field, values).alias(field.name) for field, values in drawn])
 
     def _draw(self, n: int, key: dc.Seed) -> Iterator[tuple[Field, pl.Series]]:
         width = self.fit.scaling.centre.size

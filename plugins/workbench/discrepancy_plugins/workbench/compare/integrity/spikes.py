@@ -10,7 +10,7 @@ from ...schema.coded import HIDDEN, Coded
 from ..exact import all_in_b, excess_in_b
 from ..placeholders import are_placeholders
 from ..relabelling import Relabelling
-from ..words import percent, quoted
+from ..words import measured, percent
 from .checks import BLATANT, SUSPICIOUS, Check, Sign
 
 _COMMONEST = 3
@@ -45,9 +45,7 @@ def placeholders(column: Coded, relabelling: Relabelling) -> Iterator[Check]:
             claim = (
                 SUSPICIOUS if column.levels[place] >= 0 and column.levels[place] < 100 else BLATANT
             )
-        yield Check(
-            sign, float(all_in_b(int(totals[place]), (column.sizes[0], column.sizes[1]))), claim
-        )
+        yield Check(sign, float(all_in_b(int(totals[place]), column.sizes)), claim)
 
 
 def _commonest(totals: Int[np.ndarray, " levels"], start: int) -> Int[np.ndarray, " few"]:
@@ -108,7 +106,7 @@ def _sign(column: Coded, place: int, value: Any, relabelling: Relabelling) -> Si
     marked = column.codes == place + 1
     in_a, in_b = np.split(marked, column.sizes[:1])
     values = () if value == HIDDEN else (value,)
-    name = "one value" if value == HIDDEN else value if isinstance(value, str) else quoted(value)
+    name = "one value" if value == HIDDEN else measured(value)
     against = f"{percent(in_a.mean())} of A's" if in_a.any() else "none of A's"
     summary = f"{percent(in_b.mean())} of B's rows hold {name}, against {against}"
     return Sign("placeholder", excess_in_b(marked, relabelling.units), in_b, values, summary)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from jaxtyping import Bool
 
-from ...schema.fields import Column, Table, fewest_sharing
+from ...schema.fields import FEWEST_SHARING, Column, Table
 from ...schema.sensitivity.personal import has_personal_form, is_full_name
 from ..exact import all_in_b, excess_in_b, log_choose
 from ..matching import is_mostly_stray
@@ -125,5 +125,5 @@ def _showable(cells: pl.Series) -> tuple[str, ...]:
     """The commonest strays. One that few rows hold may be a name that slipped a column."""
     counted = cells.drop_nulls().alias("cell").value_counts().sort("count", "cell", descending=True)
     distinct, counts = counted.head(100).get_columns()
-    common = (counts >= fewest_sharing(0)) & ~has_personal_form(distinct) & ~is_full_name(distinct)
+    common = (counts >= FEWEST_SHARING) & ~has_personal_form(distinct) & ~is_full_name(distinct)
     return tuple(distinct.filter(common | distinct.str.contains(_HARMLESS)).head(_MOST_SHOWN))

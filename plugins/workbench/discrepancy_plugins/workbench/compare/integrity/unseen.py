@@ -24,7 +24,7 @@ _TILTS = np.geomspace(1e-3, 5, 60)
 
 def unseen_categories(column: Coded, relabelling: Relabelling, level: float) -> Check:
     """Two tests share the check: of the largest unseen category, and of the rows in all of them."""
-    rows = column.sizes[0], column.sizes[1]
+    rows = column.sizes
     least = 2 * float(all_in_b(int(column.totals.min()), rows))
     unseen = column.counts[0, 1:] == 0
     share = column.totals[unseen].sum() / rows[1]
@@ -54,7 +54,7 @@ def _by_rows(column: Coded, unseen: Bool[np.ndarray, " levels"]) -> tuple[float,
     1983), so Chernoff's bound holds for them as for independent ones.
     """
     sizes, categories = np.unique(column.totals, return_counts=True)
-    chances = all_in_b(sizes, (column.sizes[0], column.sizes[1]))
+    chances = all_in_b(sizes, column.sizes)
     largest = float((categories * chances)[sizes >= column.totals[unseen].max()].sum())
     observed = column.totals[unseen].sum()
     if observed < _EXCESS * (categories * sizes) @ chances:

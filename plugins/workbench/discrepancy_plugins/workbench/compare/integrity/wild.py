@@ -12,7 +12,7 @@ from ...schema.fields import YEAR
 from ..exact import all_in_b, excess_in_b
 from ..quantiles import Quantiles
 from ..relabelling import Relabelling
-from ..words import percent, quoted
+from ..words import measured, percent
 from .checks import BLATANT, SUSPICIOUS, Check, Sign
 from .structure import MATERIAL_RATIO
 
@@ -117,7 +117,7 @@ def wild_values(column: Coded, relabelling: Relabelling) -> Iterator[Check]:
         for cut, gap in tail.clusters():
             wild = trusted and tail.is_wild(cut)
             sign = _sign(column, tail.places[: cut + 1], relabelling) if wild else None
-            least = all_in_b(int(tail.pooled.cumulative[cut]), (column.sizes[0], column.sizes[1]))
+            least = all_in_b(int(tail.pooled.cumulative[cut]), column.sizes)
             yield Check(sign, float(least), BLATANT if gap >= _BLATANT_GAP else SUSPICIOUS)
         cuts = tail.regular_cuts()
         wild_cuts = [cut for cut in cuts if trusted and tail.is_wild(cut)]
@@ -183,7 +183,5 @@ def _sign(column: Coded, places: Int[np.ndarray, " levels"], relabelling: Relabe
     values = tuple(each for each in ends if each != HIDDEN)
     summary = f"{percent(in_b.mean())} of B's rows hold values far outside A's"
     if values:
-        summary += ": " + " to ".join(
-            each if isinstance(each, str) else quoted(each) for each in values
-        )
+        summary += ": " + " to ".join(map(measured, values))
     return Sign("wild", excess_in_b(marked, relabelling.units), in_b, values, summary)
