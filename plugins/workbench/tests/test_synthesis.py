@@ -111,3 +111,10 @@ def test_a_model_in_format_2_keeps_its_schema(tmp_path):
     assert new["mail"][0] == "mail 1" and new["mass"].is_between(10, 11).all()
     assert set(new["zip"]) == {"00501", "80331"} and set(new["paid"]) == {"Yes", "No"}
     assert new["seen"].str.contains(r"^\d\d\.03\.2026 10:00 \+0100$").all()
+
+
+def test_made_up_codes_are_no_formulas(tmp_path):
+    codes = {"=private": [f"0{n:06}" for n in range(30)], "=rare": [f"0{n:03}" for n in range(300)]}
+    table = pl.DataFrame({name: np.resize(values, 600) for name, values in codes.items()})
+    fit_table(table, "energy", steps=2).write(20, tmp_path / "new.csv")
+    assert all(each.str.starts_with("'=").all() for each in pl.read_csv(tmp_path / "new.csv"))

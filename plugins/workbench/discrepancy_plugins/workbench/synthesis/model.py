@@ -79,7 +79,7 @@ class TableModel:
             )
         decode = spelled if format_to_write(path) in TEXT_FORMATS else typed
         frame = self._frame(n, key, decode)
-        no_formulas = [field.name for field in self.schema if field.kind in (*ORDERED, "code")]
+        no_formulas = [each.field.name for each in self.columns if _is_never_a_formula(each)]
         write_table(frame, path, no_formulas)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -134,6 +134,13 @@ def load_table(path: str | os.PathLike[str]) -> TableModel:
     except (KeyError, TypeError) as error:
         raise ValueError(f"{path} is damaged ({error!r}). Use another copy.") from error
     return TableModel(replace(fit, open_with=None), columns, origin)
+
+
+def _is_never_a_formula(column: Scorer) -> bool:
+    """Made-up values begin with their column's name, which may be any text."""
+    field = column.field
+    made_up = field.private or not column.width
+    return field.kind in ORDERED or (field.kind == "code" and not made_up)
 
 
 def _made_up(column: Scorer, rows: int, rng: np.random.Generator) -> pl.Series:
