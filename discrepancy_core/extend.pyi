@@ -9,6 +9,7 @@ from ._data.ranks import middle_ranks, rank_transform
 from ._data.reading import DataPair, read_pair, read_values
 from ._data.results import Score, normal_interval
 from ._data.sample import Subset, Subsets
+from ._networks.mixtures import GaussianMixture
 from ._pieces.families.base import Calibration, Family, Validation
 from ._pieces.families.contrastive import ContrastiveBound
 from ._pieces.families.features import FeatureDistance
@@ -26,6 +27,7 @@ __all__ = [
     "DataPair",
     "Family",
     "FeatureDistance",
+    "GaussianMixture",
     "KLBound",
     "LipschitzMetric",
     "Model",
