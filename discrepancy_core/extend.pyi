@@ -5,6 +5,7 @@ from ._backend.streams import host_rng
 from ._backend.tracing import trace_floats
 from ._data.distances import distances, largest, pairwise, squared_distances, squared_mmd
 from ._data.files import atomic_write
+from ._data.groups import clustered_variance, few_groups_factor, mean_score
 from ._data.ranks import middle_ranks, rank_transform
 from ._data.reading import DataPair, read_pair, read_values
 from ._data.results import Score, normal_interval
@@ -17,8 +18,10 @@ from ._pieces.families.metric import LipschitzMetric
 from ._pieces.families.ratio import KLBound, RatioBound
 from ._pieces.learner import Model, Task, Training
 from ._pieces.objective import Rows
+from ._verbs.algorithms.pair_critic import TrainedPairCritic, scaled, train_pair_critic
 from ._verbs.cross_fitting import CrossFit, cross_fit, out_of_fold
-from ._verbs.splits import Split, group_folds
+from ._verbs.shuffles import shuffle_test
+from ._verbs.splits import Split, group_folds, pair_folds
 
 __all__ = [
     "Calibration",
@@ -38,28 +41,36 @@ __all__ = [
     "Subset",
     "Subsets",
     "Task",
+    "TrainedPairCritic",
     "Training",
     "Validation",
     "as_key",
     "atomic_write",
+    "clustered_variance",
     "cross_fit",
     "device_count",
     "distances",
+    "few_groups_factor",
     "group_folds",
     "host_rng",
     "largest",
+    "mean_score",
     "middle_ranks",
     "normal_interval",
     "on_cpu",
     "one_of",
     "out_of_fold",
+    "pair_folds",
     "pairwise",
     "positive",
     "rank_transform",
     "read_pair",
     "read_values",
+    "scaled",
+    "shuffle_test",
     "squared_distances",
     "squared_mmd",
     "to_devices",
     "trace_floats",
+    "train_pair_critic",
 ]

@@ -7,7 +7,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 import discrepancy_core as dc
 from discrepancy_core import extend
-from discrepancy_core._verbs.splits import paired_folds, rotating_thirds
+from discrepancy_core._verbs.splits import rotating_thirds
 
 KEY = jax.random.key(0)
 
@@ -37,7 +37,7 @@ SCHEMES = {
     "thirds of groups": lambda: rotating_thirds(
         numbered(60, np.arange(60) % 15), numbered(45, 8 + np.arange(45) % 15), KEY
     ),
-    "pairs": lambda: paired_folds([numbered(53)] * 2, np.arange(53)[::-1], 5, 7),
+    "pairs": lambda: extend.pair_folds([numbered(53)] * 2, KEY),
     "three samples": lambda: extend.group_folds(
         [numbered(rows, np.arange(rows) % 7) for rows in (20, 30, 9)], folds=3, validation=2
     ),

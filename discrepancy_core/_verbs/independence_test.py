@@ -6,11 +6,14 @@ from jax.sharding import Mesh
 
 from .._backend.checks import checked, whole
 from .._backend.keys import Seed
-from .._data.reading import Data, read_paired
+from .._data.reading import Data
 from .._data.results import TestResult
+from .._pieces.algorithms import IndependenceTester
 from .._pieces.pairs import PairCritic
 from .dispatch import dispatch
+from .grouping import Labels, read_grouped_pairs, uses_groups
 from .registry import MethodLike
+from .shuffles import independent_pairs, unweighted
 
 
 @checked
@@ -21,6 +24,8 @@ def independence_test(
     *,
     permutations: SupportsIndex = 999,
     key: Seed = 0,
+    weights: Data | None = None,
+    groups: Labels | None = None,
     critic: PairCritic | None = None,
     mesh: Mesh | None = None,
 ) -> TestResult:
@@ -30,11 +35,15 @@ def independence_test(
     is exact for any method. One with a critic trains it on half of the rows and shuffles the rest.
 
     Args:
-        x: An array, list or numeric data frame, a row an example. Rows must be independent.
+        x: An array, list or numeric data frame, a row an example.
         y: The same, paired with x row by row. Its width may differ.
         method: Any method of `mutual_information`, or an `IndependenceTester`.
         permutations: The smallest p-value is 1 / (1 + permutations).
         key: A JAX key or an integer.
+        weights: A weight for each row. Each row is kept with a probability in proportion to it,
+            which gives a plain sample of the weighted distribution.
+        groups: A label for each row, alike for rows that depend on each other; or `"independent"`.
+            Whole groups of y change places, with others of about their size.
         critic: A `Separable`, a module of `(x, y)`, or a module of the two joined in one vector.
         mesh: A `jax.sharding.Mesh` over whose devices and hosts the work is spread.
 
@@ -54,9 +63,12 @@ def independence_test(
     References:
         Phipson and Smyth (2010), https://arxiv.org/abs/1603.05766
     """
-    p, q = read_paired(x, y)
+    p, q = read_grouped_pairs(x, y, weights, groups)
     call = dispatch("independence_test", method, key, critic)
     count = whole("permutations", permutations)
+    p, q = unweighted(p, q, call.key)
+    if isinstance(call.method, IndependenceTester) and not uses_groups(call.method):
+        p, q = independent_pairs(p, q, call.key)
     if p.is_constant or q.is_constant:
         return TestResult(statistic=0.0, p_value=1.0, effect_size=0.0)
     with call.on(mesh, p.values, q.values):

@@ -6,14 +6,15 @@ from jax.sharding import Mesh
 
 from .._backend.checks import checked, whole
 from .._backend.keys import Seed
-from .._data.reading import Data, read_paired
+from .._data.reading import Data
 from .._data.results import Estimate
 from .._data.sample import Sample
 from .._pieces.pairs import PairCritic
 from .baseline import with_baseline
 from .dispatch import dispatch
+from .grouping import Labels, read_grouped_pairs, uses_groups
 from .registry import MethodLike
-from .resampling import unpaired
+from .shuffles import independent_pairs, unpaired
 
 
 @checked
@@ -23,6 +24,8 @@ def mutual_information(
     method: MethodLike,
     *,
     key: Seed = 0,
+    weights: Data | None = None,
+    groups: Labels | None = None,
     critic: PairCritic | None = None,
     baseline: SupportsIndex = 0,
     unit: Literal["nats", "bits"] = "nats",
@@ -38,6 +41,8 @@ def mutual_information(
         y: The same, paired with x row by row. Its width may differ.
         method: A name, a plugin's method, an `Information`, or an `Objective` that bounds KL.
         key: A JAX key or an integer.
+        weights: A weight for each row. The information is that of the weighted distribution.
+        groups: A label for each row, alike for rows that depend on each other; or `"independent"`.
         critic: A `Separable`, a module of `(x, y)`, or a module of the two joined in one vector.
         baseline: How many times to repeat the estimate with y's rows shuffled. The mean,
             `diagnostics["baseline"]`, is what the method gives for no dependence.
@@ -59,16 +64,18 @@ def mutual_information(
     References:
         Poole et al. (2019), https://arxiv.org/abs/1905.06922
     """
-    p, q = read_paired(x, y)
+    p, q = read_grouped_pairs(x, y, weights, groups)
     call = dispatch("mutual_information", method, key, critic)
     repeats = whole("baseline", baseline.__index__(), 0)
 
-    def measure(partner: Sample) -> Estimate:
-        if p.is_constant or partner.is_constant:
+    def measure(p: Sample, q: Sample) -> Estimate:
+        if not uses_groups(call.method):
+            p, q = independent_pairs(p, q, call.key)
+        if p.is_constant or q.is_constant:
             return Estimate(0.0, (0.0, 0.0), "estimate", "nats", {"saturated": False})
-        return call.algorithm(p, partner, key=call.key)
+        return call.algorithm(p, q, key=call.key)
 
     with call.on(mesh, p.values, q.values):
-        result = measure(q)
-        result = with_baseline(result, lambda rng: measure(unpaired(q, rng)), repeats, call.key)
+        result = measure(p, q)
+        result = with_baseline(result, lambda rng: measure(*unpaired(p, q, rng)), repeats, call.key)
     return result.in_bits() if unit == "bits" else result

@@ -170,11 +170,6 @@ def mixed(x: Sample, y: Sample, rng: np.random.Generator) -> tuple[Sample, Sampl
     return pooled.take(order[: len(x)]), pooled.take(order[len(x) :])
 
 
-def unpaired(y: Sample, rng: np.random.Generator) -> Sample:
-    """The rows of y in random order, so that they are independent of the x that they were with."""
-    return y.take(rng.permutation(len(y)))
-
-
 def pairings(
     rows: int, permutations: int, rng: np.random.Generator
 ) -> Int[np.ndarray, "pairings rows"]:
@@ -191,14 +186,19 @@ def thinned(sample: Sample, name: str, rng: np.random.Generator) -> Sample:
     """
     if sample.weights is None:
         return sample
-    acceptance = sample.weights / sample.weights.max()
-    kept = np.flatnonzero(rng.random(len(sample)) < acceptance)
+    return Sample(sample.values[accepted(sample.weights, name, rng)])
+
+
+def accepted(weights: Float[np.ndarray, " rows"], name: str, rng: np.random.Generator) -> Indices:
+    """The places that are kept, each with probability weight / largest weight."""
+    acceptance = weights / weights.max()
+    kept = np.flatnonzero(rng.random(len(weights)) < acceptance)
     if len(kept) < 2:
         raise ValueError(
             f"The weights of {name} are too uneven to test: they sum to {acceptance.sum():.2g} "
             "times the largest. Cap the largest ones."
         )
-    return Sample(sample.values[kept])
+    return kept
 
 
 def _subsets(rng: np.random.Generator, count: int, rows: int, size: int) -> Labels:

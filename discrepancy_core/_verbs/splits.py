@@ -4,11 +4,13 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from jaxtyping import Bool, Int, PRNGKeyArray
 
 from .._backend.streams import host_rng
+from .._data.groups import renumbered
 from .._data.sample import Sample, Subset, Subsets
 from .resampling import Units
 
@@ -16,6 +18,14 @@ Indices = Int[np.ndarray, " rows"]
 
 _FEWEST_A_PART = 2  # units of each sample
 _FEWEST_PAIRS = 20
+_FEWEST_PAIRED_GROUPS = 3 * _FEWEST_A_PART
+
+# More folds train each critic on more of a small sample; fewer save time on a large one.
+_FOLDS = 5
+_FOLDS_FOR_MANY = 3
+_MANY_PAIRS = 8000
+_ENOUGH_VALIDATION_ROWS = 256
+MOST_VALIDATION_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -117,38 +127,90 @@ def rotating_thirds(x: Sample, y: Sample, key: PRNGKeyArray) -> list[Split]:
     return [Split(a, b, c), Split(b, c, a), Split(c, a, b)]
 
 
-def shuffled_pairs(rows: int, key: PRNGKeyArray) -> Indices:
-    """A random order of so many paired rows, if they are enough to split."""
-    if rows < _FEWEST_PAIRS:
-        raise ValueError(
-            f"{rows} rows are too few to train a critic, stop it and score it. Give at least "
-            f"{_FEWEST_PAIRS}, or use a method without a critic."
+def pair_folds(samples: Sequence[Sample], key: PRNGKeyArray) -> list[Split]:
+    """The folds over which paired samples are cross-fitted: five, or three from 8,000 rows.
+
+    Args:
+        samples: Any number of samples, paired row by row. The first one's groups stay whole.
+        key: It fixes the folds.
+
+    Returns:
+        Splits whose test rows together hold every row once. Within each role the rows are in
+        random order, and the same for every sample.
+
+    Raises:
+        ValueError: There are fewer than 20 rows, or fewer than 6 groups.
+    """
+    deck = _Deck.of(samples, key)
+    rows = len(samples[0])
+    folds = min(_FOLDS if rows < _MANY_PAIRS else _FOLDS_FOR_MANY, deck.units // _FEWEST_A_PART)
+    validation = max(_validation_rows(rows) * deck.units // rows, _FEWEST_A_PART)
+    edges = [fold * deck.units // folds for fold in range(folds + 1)]
+    return [deck.cut(start, stop - start, validation) for start, stop in itertools.pairwise(edges)]
+
+
+def pair_halves(samples: Sequence[Sample], key: PRNGKeyArray) -> Split:
+    """One split of paired samples: half for the test, an eighth to validate, the rest to train."""
+    deck = _Deck.of(samples, key)
+    test = deck.units // 2
+    return deck.cut(0, test, max(5 * deck.units // 8 - test, _FEWEST_A_PART))
+
+
+def _validation_rows(rows: int) -> int:
+    """A tenth; or up to a fifth of a small sample, where a wrong stop costs more than the rows."""
+    return min(max(rows // 10, min(rows // 5, _ENOUGH_VALIDATION_ROWS)), MOST_VALIDATION_ROWS)
+
+
+@dataclass(frozen=True)
+class _Deck:
+    """The rows of paired samples in random order, and their units, groups or rows, in another.
+
+    Attributes:
+        samples: The samples.
+        order: The rows.
+        places: For each of `order`, the place of its unit.
+        units: How many units there are.
+    """
+
+    samples: Sequence[Sample]
+    order: Indices
+    places: Indices
+    units: int
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample], key: PRNGKeyArray) -> Self:
+        rows = len(samples[0])
+        _check_enough(rows, _FEWEST_PAIRS, "rows")
+        order = host_rng(key).permutation(rows)
+        if samples[0].groups is None:
+            return cls(samples, order, np.arange(rows), rows)
+        groups = renumbered(samples[0].groups)
+        count = int(groups.max()) + 1
+        _check_enough(count, _FEWEST_PAIRED_GROUPS, "groups")
+        return cls(samples, order, host_rng(key, 2).permutation(count)[groups[order]], count)
+
+    def cut(self, start: int, test: int, validation: int) -> Split:
+        """From the unit at `start`, round the deck: `test` units, `validation` units, the rest."""
+        order = np.roll(self.order, -start)
+        places = (np.roll(self.places, -start) - start) % self.units
+
+        def between(low: int, high: int) -> Subsets:
+            rows = order[(low <= places) & (places < high)]
+            return tuple(Subset(sample, rows) for sample in self.samples)
+
+        return Split(
+            training=between(test + validation, self.units),
+            validation=between(test, test + validation),
+            test=between(0, test),
         )
-    return host_rng(key).permutation(rows)
 
 
-def paired_split(samples: Sequence[Sample], order: Indices, test: int, validation: int) -> Split:
-    """One split of paired samples: so many `test` rows of `order`, `validation` rows, the rest."""
-
-    def of_each(rows: Indices) -> Subsets:
-        return tuple(Subset(sample, rows) for sample in samples)
-
-    return Split(
-        training=of_each(order[test + validation :]),
-        validation=of_each(order[test : test + validation]),
-        test=of_each(order[:test]),
-    )
-
-
-def paired_folds(
-    samples: Sequence[Sample], order: Indices, folds: int, validation: int
-) -> list[Split]:
-    """K-fold splits of paired samples. The `validation` rows after each fold validate it."""
-    edges = [fold * len(order) // folds for fold in range(folds + 1)]
-    return [
-        paired_split(samples, np.roll(order, -start), stop - start, validation)
-        for start, stop in itertools.pairwise(edges)
-    ]
+def _check_enough(count: int, least: int, what: str) -> None:
+    if count < least:
+        raise ValueError(
+            f"{count} {what} are too few to train a critic, stop it and score it. Give at least "
+            f"{least}, or use a method without a critic."
+        )
 
 
 def group_folds(samples: Sequence[Sample], folds: int, validation: int) -> list[Split]:

@@ -11,7 +11,6 @@ import discrepancy_core as dc
 from discrepancy_core import extend
 from discrepancy_core._verbs.algorithms import estimates, information
 from discrepancy_core._verbs.algorithms.pair_critic import scaled
-from discrepancy_core._verbs.splits import shuffled_pairs
 
 REPEATS, ROWS = 100, 2000
 
@@ -50,7 +49,7 @@ def of_pair_critics(method, draw, _):
             lambda: dc.mutual_information(x[:ROWS], y[:ROWS], method),
         )
         key = extend.as_key(0)
-        order = shuffled_pairs(ROWS, key)
+        order = extend.host_rng(key).permutation(ROWS)
         samples = [scaled(extend.Subset(dc.Sample(each), order)) for each in (x, y)]
         scores = [
             critics[place % 5].score([extend.Subset(each, rows) for each in samples], key).value

@@ -8,34 +8,31 @@ import jax
 import numpy as np
 from jaxtyping import PRNGKeyArray
 
+from ..._backend.streams import host_rng
+from ..._data.groups import few_groups_factor
 from ..._data.results import Estimate, Score
 from ..._data.sample import Sample, Subset
 from ..._pieces.information import Information
 from ..._pieces.pairs import PairCritic
 from ..cross_fitting import Fold, cross_fit
-from ..splits import paired_folds, shuffled_pairs
-from .pair_critic import MOST_VALIDATION_ROWS, TrainedPairCritic, scaled, train_pair_critic
+from ..splits import pair_folds
+from .pair_critic import TrainedPairCritic, scaled, train_pair_critic
 from .sample_critic import SOME_ROWS
-
-# More folds train each critic on more of a small sample; fewer save time on a large one.
-_FOLDS = 5
-_FOLDS_FOR_MANY = 3
-_MANY_PAIRS = 8000
-_ENOUGH_VALIDATION_ROWS = 256
 
 
 def cross_fitted_information(
     method: Information, critic: PairCritic | None, x: Sample, y: Sample, *, key: PRNGKeyArray
 ) -> Estimate:
     """The mean score of several critics, each on the fold of the pairs that it has not seen."""
-    order = shuffled_pairs(len(x), key)
-    samples = scaled(Subset(x, order)), scaled(Subset(y, order))
-    count = _FOLDS if len(x) < _MANY_PAIRS else _FOLDS_FOR_MANY
-    splits = paired_folds(samples, order, count, _validation_rows(len(x)))
+    order = host_rng(key).permutation(len(x))
+    splits = pair_folds([scaled(Subset(each, order)) for each in (x, y)], key)
     train = partial(train_pair_critic, method, critic)
-    fitted = cross_fit(train, splits, jax.random.split(key, count))
+    fitted = cross_fit(train, splits, jax.random.split(key, len(splits)))
     scores = fitted.on_test_rows(TrainedPairCritic.score)
-    score = Score.pooled(scores)
+    shares = np.array([x.mass[each.test[0].rows].sum() for each in splits])
+    value = shares @ [each.value for each in scores]
+    variance = shares**2 @ [each.variance for each in scores]
+    score = Score(float(value), float(variance) * few_groups_factor(x))
 
     ceiling = min(fmean(each.ceiling for each in scores), math.log(len(x)))
     rivals = fmean(each.rivals for each in scores)
@@ -50,11 +47,6 @@ def cross_fitted_information(
     objective = method.objective
     unit = objective.discrepancy.unit
     return Estimate(score.value, score.interval, objective.kind, unit, diagnostics)
-
-
-def _validation_rows(rows: int) -> int:
-    """A tenth; or up to a fifth of a small sample, where a wrong stop costs more than the rows."""
-    return min(max(rows // 10, min(rows // 5, _ENOUGH_VALIDATION_ROWS)), MOST_VALIDATION_ROWS)
 
 
 def _training_score(fold: Fold[TrainedPairCritic]) -> float:

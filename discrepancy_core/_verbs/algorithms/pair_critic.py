@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,22 +10,24 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray, Scalar
+from jaxtyping import Array, Float, Int, PRNGKeyArray, Scalar
 
 from ..._backend.precision import working_dtype
 from ..._backend.streams import host_rng
 from ..._backend.tracing import trace_floats
 from ..._data.batch import Batch, padded
 from ..._data.chunks import chunks
+from ..._data.groups import clustered_variance
 from ..._data.results import Score
 from ..._data.sample import Sample, Subset, Subsets
 from ..._data.scaling import SCALING_ROWS, critic_scaling
 from ..._networks.pairs import pair_critic
+from ..._pieces.families.contrastive import ContrastiveBound
 from ..._pieces.information import Information
-from ..._pieces.pairs import PairCritic
+from ..._pieces.pairs import PairCritic, negatives_of
 from ..._training.early_stopping import Sides, schedule_for, train_with_early_stopping
+from ..splits import MOST_VALIDATION_ROWS
 
-MOST_VALIDATION_ROWS = 2048
 _CAP_ROWS = 512  # validation rows that choose the cap
 # Every row of a call is paired with every other, by one matrix product or by a network.
 _MULTIPLIED_ROWS = 2048
@@ -38,6 +40,8 @@ _TINY_BATCH = 4
 _FEWEST_BATCHES = 8  # of the full size, in an epoch
 _SMALL_STEPS_A_CHECK = 16
 _SMALL_PATIENCE = 20
+# The weight of a mismatch within one group. It is not zero, since a block may hold no other.
+_WITHIN_GROUP = 1e-9
 
 
 @dataclass(frozen=True)
@@ -70,24 +74,63 @@ class TrainedPairCritic:
         return _rows_a_call(self.method, self.network)
 
     def score(self, rows: Subsets, key: PRNGKeyArray) -> PairScore:
-        """The bound on these paired rows: its mean over blocks of them."""
-        sizes, sides = zip(*blocks(rows, self.rows_a_call), strict=True)
+        """The bound on these paired rows: its weighted mean over blocks of them.
+
+        Args:
+            rows: The same rows of x and of y, in random order.
+            key: For dropout, and for the choice of negatives.
+
+        Returns:
+            The score, with a variance that is clustered by any groups.
+        """
+        sample, chosen = rows[0].sample, rows[0].rows
+        mass = sample.mass[chosen] / sample.mass[chosen].sum()
         cap = jax.device_put(self.cap)
-        found = np.array([_score(self.method, self.network, each, cap, key) for each in sides])
-        if not np.isfinite(found).all():
+        readings, shares, influences = [], [], []
+        start = 0
+        for size, sides in blocks(rows, self.rows_a_call):
+            block = slice(start, start + size)
+            start += size
+            groups = self._groups_to_mask(sample, chosen[block], len(sides[0]))
+            found, by_weight = _score(self.method, self.network, sides, groups, cap, key)
+            readings.append(np.asarray(found, np.float64))
+            shares.append(mass[block].sum())
+            influences.append(size * np.asarray(by_weight, np.float64)[:size])
+        if not np.isfinite(readings).all():
             raise FloatingPointError("The critic gives NaN or infinity on these rows.")
-        value, variance, ceiling, rivals = np.average(found, axis=0, weights=sizes).tolist()
-        return PairScore(value, variance / len(sides), ceiling, rivals)
+        value, ceiling, rivals = np.average(readings, axis=0, weights=shares).tolist()
+        groups = None if sample.groups is None else sample.groups[chosen]
+        variance = clustered_variance(np.concatenate(influences), mass, groups)
+        return PairScore(value, variance, ceiling, rivals)
+
+    def _groups_to_mask(
+        self, sample: Sample, rows: Int[np.ndarray, " rows"], size: int
+    ) -> Int[np.ndarray, " size"] | None:
+        """Two rows of one group are no draw from P_X ⊗ P_Y, so a bound on a ratio must skip them.
+
+        A contrastive bound counts the joint pair among its candidates, and must count that pair's
+        group too: without it, it would no longer be a lower bound.
+        """
+        if sample.groups is None or isinstance(self.method.objective.family, ContrastiveBound):
+            return None
+        return np.resize(sample.groups[rows], size).astype(np.int32)
 
 
 def scaled(rows: Subset) -> Sample:
-    """The whole of a variable as a critic sees it, on the scale of these rows."""
+    """The whole of a variable as a critic of pairs sees it.
+
+    Args:
+        rows: The rows that set the scale, in random order.
+
+    Returns:
+        Every row of their sample, scaled and with its tails compressed, with weights and groups.
+    """
     scaling = critic_scaling(rows.first(SCALING_ROWS).read().values)
     parts = [
         scaling.compress_tails(chunk).astype(working_dtype())
         for _, chunk in chunks(rows.sample.values)
     ]
-    return Sample(np.concatenate(parts))
+    return replace(rows.sample, values=np.concatenate(parts))
 
 
 def blocks(rows: Subsets, most: int) -> Iterator[tuple[int, Sides]]:
@@ -96,8 +139,18 @@ def blocks(rows: Subsets, most: int) -> Iterator[tuple[int, Sides]]:
     parts = np.array_split(order, math.ceil(len(order) / most))
     size = min(most, max(_BATCH, 1 << (len(parts[0]) - 1).bit_length()))
     for part in parts:
-        x, y = (padded(each.sample.values[part], np.ones(len(part)), size) for each in rows)
+        weights = _relative_weights(rows[0].sample, part)
+        x, y = (padded(each.sample.values[part], weights, size) for each in rows)
         yield len(part), (x, y)
+
+
+def _relative_weights(
+    sample: Sample, rows: Int[np.ndarray, "*batches rows"]
+) -> Float[np.ndarray, "*batches rows"]:
+    """Weights whose mean is one in each batch."""
+    if sample.weights is None:
+        return np.ones(rows.shape)
+    return sample.weights[rows] / sample.weights[rows].mean(axis=-1, keepdims=True)
 
 
 def train_pair_critic(
@@ -107,7 +160,18 @@ def train_pair_critic(
     validation: Subsets,
     key: PRNGKeyArray,
 ) -> TrainedPairCritic:
-    """Train the `given` critic or else the default one, and choose the cap on its scores."""
+    """Train a critic of pairs with early stopping, and choose the cap on its scores.
+
+    Args:
+        method: The bound to maximise.
+        given: A critic, or `None` for the default one.
+        training: The same rows of x and of y, both `scaled`. Their weights are used.
+        validation: Other rows of both, in random order.
+        key: It fixes the critic's start and the batches.
+
+    Returns:
+        The critic that did best on the validation rows.
+    """
     critic_key, key = jax.random.split(key)
     method = trace_floats(method)
     critic = given
@@ -140,7 +204,7 @@ def _rows_a_call(method: Information, critic: PairCritic) -> int:
 def _batch_size(rows: int) -> int:
     if rows >= _FEWEST_BATCHES * _BATCH:
         return _BATCH
-    return _SMALL_BATCH if rows >= _SMALL_BATCH else _TINY_BATCH
+    return _SMALL_BATCH if rows >= _SMALL_BATCH else min(rows, _TINY_BATCH)
 
 
 def _epochs(training: Subsets, size: int, key: PRNGKeyArray, count: int) -> Iterator[Sides]:
@@ -157,7 +221,10 @@ def _epochs(training: Subsets, size: int, key: PRNGKeyArray, count: int) -> Iter
             waiting = np.concatenate([waiting, epoch.reshape(-1, size)])
         chosen, waiting = waiting[:count], waiting[count:]
         x, y = jax.device_put([each.sample.values.take(chosen, axis=0) for each in training])
-        yield Batch(x), Batch(y)
+        weights = None
+        if training[0].sample.weights is not None:
+            weights = jnp.asarray(_relative_weights(training[0].sample, chosen), x.dtype)
+        yield Batch(x, weights), Batch(y, weights)
 
 
 def _first_block(rows: Subsets, most: int) -> Sides:
@@ -178,21 +245,28 @@ def _best_cap(method: Information, critic: PairCritic, sides: Sides, key: PRNGKe
 
 @eqx.filter_jit
 def _score(
-    method: Information, critic: PairCritic, sides: Sides, cap: Scalar, key: PRNGKeyArray
-) -> Float[Array, " 4"]:
-    """The fields of a `PairScore` for one block."""
+    method: Information,
+    critic: PairCritic,
+    sides: Sides,
+    groups: Int[Array, " rows"] | None,
+    cap: Scalar,
+    key: PRNGKeyArray,
+) -> tuple[Float[Array, " 3"], Float[Array, " rows"]]:
+    """One block's value, ceiling and rivals, and the value's derivative by each row's weight."""
     family = method.family
     bound = partial(method.objective.discrepancy.value, key=key)
+    if groups is not None:
+        method = Information(method.objective)
 
     def value(weights: Float[Array, " rows"]) -> tuple[Scalar, Sides]:
         x, y = (Batch(each.values, weights) for each in sides)
         p, q = method.outputs(x, y, critic=critic, key=key)
+        if groups is not None:
+            partners = negatives_of(groups[None], jnp.arange(len(x)), len(x) - 1, key)
+            mask = jnp.where(partners == groups[:, None], _WITHIN_GROUP, 1)
+            q = Batch(q.values, q.weights * mask.ravel())
         return family.capped(bound, p, q, cap), (p, q)
 
-    is_real = sides[0].weights
-    assert is_real is not None
     # The derivative by a row's weight is its influence, as a joint pair and as a mismatch.
-    (found, (p, q)), influences = jax.value_and_grad(value, has_aux=True)(is_real)
-    rows = is_real.sum()
-    variance = ((is_real * influences) ** 2).sum() * rows / (rows - 1)
-    return jnp.stack([found, variance, family.ceiling(bound, p, q), family.rivals(p, q)])
+    (found, (p, q)), influences = jax.value_and_grad(value, has_aux=True)(sides[0].weights)
+    return jnp.stack([found, family.ceiling(bound, p, q), family.rivals(p, q)]), influences

@@ -1,0 +1,130 @@
+"""Groups of rows that depend on each other: their labels, and variances that allow for them."""
+
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from .results import Score
+from .sample import Sample
+
+Groups = Int[np.ndarray, " rows"]
+
+# Student's t at 97.5% for one to three degrees of freedom, where its series in 1/ν is poor.
+_FIRST_T_QUANTILES = (12.706, 4.303, 3.182)
+_NORMAL_QUANTILE = NormalDist().inv_cdf(0.975)
+
+
+def read_groups(labels: Any, rows: int, name: str = "groups") -> Groups:
+    """Labels of any hashable type as whole numbers from 0."""
+    if isinstance(labels, str) or not hasattr(labels, "__len__"):
+        raise TypeError(f"{name} is {labels!r:.40}. Give a label for each row, or 'independent'.")
+    # NumPy would turn a list's tuples into columns, and its numbers into text beside any text.
+    is_array = hasattr(labels, "__array__")
+    cells = np.asarray(labels) if is_array else np.fromiter(labels, object, len(labels))
+    if cells.shape not in ((rows,), (rows, 1)):
+        raise ValueError(f"{name} has shape {cells.shape}; give one for each of {rows} rows.")
+    cells = cells.ravel()
+    if cells.dtype.kind == "O":
+        numbers: dict[Any, int] = {}
+        try:
+            groups = np.array([numbers.setdefault(each, len(numbers)) for each in cells])
+        except TypeError as error:
+            raise TypeError(f"{name} must be hashable, as numbers, text and tuples are.") from error
+        has_gaps = any(map(_is_missing, numbers))
+    else:
+        distinct, groups = np.unique(cells, return_inverse=True)
+        has_gaps = bool(np.any(distinct != distinct))
+    if has_gaps:
+        raise ValueError(f"{name} has missing labels. Fill them in: every row needs a group.")
+    if groups.max() == 0:
+        raise ValueError(f"{name} puts all rows in one group; at least 2 groups are needed.")
+    return groups
+
+
+def _is_missing(label: Any) -> bool:
+    try:
+        return label is None or bool(label != label)
+    except TypeError:  # pandas' NA is neither true nor false
+        return True
+
+
+def renumbered(groups: Groups) -> Groups:
+    """The same groups, numbered from 0 with no number left out."""
+    return (np.cumsum(np.bincount(groups) > 0) - 1)[groups]
+
+
+def clustered_variance(
+    influences: Float[np.ndarray, " rows"], mass: Float[np.ndarray, " rows"], groups: Groups | None
+) -> float:
+    """The variance of a statistic whose error is Σ massᵢ · influenceᵢ, by the sandwich formula.
+
+    Args:
+        influences: Each row's influence function, whose weighted mean is zero.
+        mass: The rows' weights, which sum to one.
+        groups: Rows of one group may depend on each other; `None` if all are independent.
+
+    Returns:
+        The sum of the groups' squared totals, each corrected for its group's share of the mean.
+        It is infinite for a single group.
+
+    References:
+        Bell and McCaffrey (2002), Bias reduction in standard errors for linear regression with
+        multi-stage samples, Survey Methodology 28(2)
+    """
+    if groups is None:
+        return float(np.sum((mass * influences) ** 2) / (1 - np.sum(mass**2)))
+    shares = np.bincount(groups, mass)
+    if np.count_nonzero(shares) < 2:
+        return float("inf")
+    return float(np.sum(np.bincount(groups, mass * influences) ** 2 / (1 - shares)))
+
+
+def few_groups_factor(sample: Sample) -> float:
+    """What a variance from few groups is multiplied by, so that a normal interval is Student's.
+
+    Args:
+        sample: Rows, with any weights and groups. Unequal groups count as fewer (Kish's number).
+
+    Returns:
+        (t / 1.96)², where t has one degree of freedom less than there are groups; 1 without groups.
+    """
+    if sample.groups is None:
+        return 1.0
+    freedom = max(1 / np.sum(np.bincount(sample.groups, sample.mass) ** 2) - 1, 1)
+    z = _NORMAL_QUANTILE
+    if freedom <= len(_FIRST_T_QUANTILES):
+        t = np.interp(freedom, [1, 2, 3], _FIRST_T_QUANTILES)
+    else:
+        # The Cornish-Fisher expansion of Student's quantile.
+        terms = (
+            (z**3 + z) / 4,
+            (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+            (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        )
+        t = z + sum(term / freedom**power for power, term in enumerate(terms, 1))
+    return float((t / z) ** 2)
+
+
+def mean_score(terms: Float[np.ndarray, " rows"], sample: Sample) -> Score:
+    """The weighted mean of a term for each row, with a variance that allows for the groups.
+
+    Args:
+        terms: One number for each row of `sample`, such as a held-out log ratio.
+        sample: Only its weights and groups are read.
+
+    Returns:
+        The mean. With groups its `interval` is Student's, so few groups give a wide one.
+
+    Examples:
+        >>> import numpy as np
+        >>> import discrepancy_core as dc
+        >>> from discrepancy_core import extend
+        >>> terms = np.array([1.0, 3.0])
+        >>> extend.mean_score(terms, dc.Sample(terms))
+        Score(value=2.0, variance=1.0)
+    """
+    value = float(sample.mass @ terms)
+    variance = clustered_variance(terms - value, sample.mass, sample.groups)
+    return Score(value, variance * few_groups_factor(sample))
