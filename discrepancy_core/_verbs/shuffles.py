@@ -101,7 +101,7 @@ def strata_of(sample: Sample, rows: Indices) -> list[Stratum]:
     least = int(np.clip(len(sizes) // _STRATA, _FEWEST_A_STRATUM, _ENOUGH_A_STRATUM))
     strata = []
     while len(waiting):
-        size = sizes[waiting[:least][-1]]
+        size = int(sizes[waiting[:least]].min())
         count = np.count_nonzero(sizes[waiting] >= size)
         strata.append(by_group[starts[waiting[:count], None] + np.arange(size)])
         waiting = waiting[count:]

@@ -105,7 +105,7 @@ class TrainedPairCritic:
 
     def _groups_to_mask(
         self, sample: Sample, rows: Int[np.ndarray, " rows"], size: int
-    ) -> Int[np.ndarray, " size"] | None:
+    ) -> Int[Array, " size"] | None:
         """Two rows of one group are no draw from P_X ⊗ P_Y, so a bound on a ratio must skip them.
 
         A contrastive bound counts the joint pair among its candidates, and must count that pair's
@@ -113,7 +113,7 @@ class TrainedPairCritic:
         """
         if sample.groups is None or isinstance(self.method.objective.family, ContrastiveBound):
             return None
-        return np.resize(sample.groups[rows], size).astype(np.int32)
+        return jnp.asarray(np.resize(sample.groups[rows], size), jnp.int32)
 
 
 def scaled(rows: Subset) -> Sample:
@@ -264,7 +264,7 @@ def _score(
         if groups is not None:
             partners = negatives_of(groups[None], jnp.arange(len(x)), len(x) - 1, key)
             mask = jnp.where(partners == groups[:, None], _WITHIN_GROUP, 1)
-            q = Batch(q.values, q.weights * mask.ravel())
+            q = Batch(q.values, q.mass * mask.ravel())
         return family.capped(bound, p, q, cap), (p, q)
 
     # The derivative by a row's weight is its influence, as a joint pair and as a mismatch.
