@@ -18,6 +18,8 @@ found = [
 axes, fine = panels(), np.linspace(0, 3)
 axes.plot(fine, 1.5**2 / 2 / (1 + fine**2), color="0.6", label="the truth")
 axes.plot(noises, [each.value for each in found], "o", label="estimates, with 95% intervals")
-axes.vlines(noises, *np.transpose([each.interval for each in found]))
+low, high = np.transpose([each.interval for each in found])
+# An interval with no upper limit runs to the top of the picture.
+axes.vlines(noises, low, np.where(np.isinf(high), axes.get_ylim()[1], high))
 axes.set(xlabel="noise added to both samples", ylabel="KL, nats")
 save(axes, "data_processing")

@@ -34,6 +34,8 @@ def test_known_divergences(shifted, method, truth, kind):
     assert found.value == pytest.approx(truth, rel=0.1)
     assert found.interval[0] < min(found.value, truth)
     assert found.kind == kind
+    low, high = found.diagnostics["score_interval"]
+    assert found.interval == (low, math.inf) and found.value < high < 1.2 * truth
 
 
 def test_unequal_sizes_and_an_outlier(shifted):

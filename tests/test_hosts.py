@@ -107,5 +107,6 @@ def test_every_verb_on_two_hosts(data, tmp_path):
         ("kl", dc.estimate(x, y, "kl")),
         ("mi", dc.mutual_information(x, x + y, "mi")),
     ):
-        assert alone.interval[0] < found[name] < alone.interval[1]
+        low, high = alone.diagnostics.get("score_interval", alone.interval)
+        assert low < found[name] < high
     assert max(found[name] for name in ("mmd-fuse", "mmd-adaptive", "js", "infonce")) <= 0.01

@@ -75,7 +75,7 @@ def test_the_cores_pieces_pass():
         (testing.check_units_and_types, MeanGap(1, "data units"), "as its unit says"),
         (testing.check_units_and_types, MeanGap(0, "data units squared"), "as its unit says"),
         (testing.check_units_and_types, MeanGap(0, "nats"), "as its unit says"),
-        (testing.check_units_and_types, FixedNoise(), "p_value=0.5"),
+        (testing.check_units_and_types, FixedNoise(), "p = 0.5"),
         (testing.check_generator, Stuck(jnp.zeros(2)), "no gradient"),
     ],
 )

@@ -64,7 +64,7 @@ def test_trained_estimates_agree_within_their_intervals(samples, mesh):
         (dc.estimate, (x, y, "kl")),
         (dc.mutual_information, (x[:163], x[:163] + y, "infonce")),
     ):
-        low, high = verb(*arguments).interval
+        low, high = verb(*arguments).diagnostics["score_interval"]
         assert low < verb(*arguments, mesh=mesh).value < high
 
 

@@ -31,10 +31,13 @@ class Estimate:
 
     Attributes:
         value: The number. Unbiased estimates and bounds can fall below zero.
-        interval: A 95% interval. With a critic it is for that critic's score on the population.
+        interval: A 95% interval for the quantity asked for. Where the rows cannot limit that from
+            above, the upper end is infinite. A lower bound or a saturated value always has such
+            an end: a finite interval given for one moves to `diagnostics["score_interval"]`.
         kind: `"lower-bound"` where the expected value cannot exceed the truth.
         unit: `"nats"`, `"bits"`, `"data units"`, `"data units squared"`, or empty for none.
-        diagnostics: How the number came about; the keys depend on the method.
+        diagnostics: How the number came about; the keys depend on the method. A sentence under
+            `"note"` is printed with the result.
     """
 
     value: float
@@ -42,6 +45,12 @@ class Estimate:
     kind: Kind
     unit: str
     diagnostics: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        # Here, so that it holds for every method, and again after `dataclasses.replace`.
+        if self.kind == "lower-bound" or self.saturated:
+            for name, opened in _open_above(self).items():
+                object.__setattr__(self, name, opened)
 
     def __float__(self) -> float:
         return self.value
@@ -68,6 +77,10 @@ class Estimate:
             name: each / bit if name in _AMOUNTS else each
             for name, each in self.diagnostics.items()
         }
+        if "score_interval" in diagnostics:
+            diagnostics["score_interval"] = tuple(
+                end / bit for end in diagnostics["score_interval"]
+            )
         return replace(
             self,
             value=self.value / bit,
@@ -80,7 +93,30 @@ class Estimate:
         low, high = self.interval
         amount = f"{self.value:.4g} {self.unit}".strip()
         kind = f"{self.kind}, saturated" if self.saturated else self.kind
-        return f"{amount} ({kind}; 95% interval {low:.4g} to {high:.4g})"
+        limits = f"95% interval {low:.4g} to {high:.4g}"
+        if high == math.inf:
+            limits = f"at least {low:.4g} with 95% confidence, no upper limit"
+        return _with_note(f"{amount} ({kind}; {limits})", self.diagnostics)
+
+
+def open_above(result: Estimate) -> Estimate:
+    """`result` with an infinite upper end, and its interval kept as that of the score."""
+    return replace(result, **_open_above(result))
+
+
+def _open_above(result: Estimate) -> dict[str, Any]:
+    """The fields that change when the upper end becomes infinite."""
+    low, high = result.interval
+    if high == math.inf:
+        return {}
+    # An interval that is already there is the critic's own; a later one was derived from it.
+    diagnostics = {"score_interval": (low, high), **result.diagnostics}
+    return {"interval": (low, math.inf), "diagnostics": diagnostics}
+
+
+def _with_note(text: str, diagnostics: Mapping[str, Any]) -> str:
+    note = diagnostics.get("note")
+    return f"{text}. {note}" if note else text
 
 
 @dataclass(frozen=True)
@@ -94,7 +130,8 @@ class TestResult:
             in standard deviations and with chance taken off. Unlike the p-value it does not
             sharpen with more rows: 0.2 is small and 0.8 large. A test of independence gives the
             correlation that two normal variables of the same mutual information would have.
-        diagnostics: How the number came about; the keys depend on the method.
+        diagnostics: How the number came about; the keys depend on the method. A sentence under
+            `"note"` is printed with the result.
     """
 
     __test__ = False  # pytest would collect it by its name
@@ -116,6 +153,10 @@ class TestResult:
             A result whose effect size is √(1 - e^(-2I)), Linfoot's informational correlation.
         """
         return cls(nats, p_value, math.sqrt(-math.expm1(-2 * max(nats, 0))))
+
+    def __str__(self) -> str:
+        sizes = f"statistic {self.statistic:.4g}, effect size {self.effect_size:.2g}"
+        return _with_note(f"p = {self.p_value:.3g} ({sizes})", self.diagnostics)
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ from .algorithms.independence import held_out_independence_test, repeated_estima
 from .algorithms.information import cross_fitted_information
 from .algorithms.learning import plan_learning
 from .algorithms.two_sample import held_out_test, permutation_test
+from .intervals import never_certain, through_critic
 from .registry import Method, MethodLike, resolve
 
 Algorithm = Callable[..., Any]
@@ -77,11 +78,11 @@ def _algorithm(verb: str, method: Method | Discrepancy, critic: Any) -> Algorith
             return _algorithm(verb, objective.discrepancy, None)
 
         case "estimate", Estimator() as own:
-            return _on_vectors(own.estimate)
+            return never_certain(_on_vectors(own.estimate))
         case "estimate", Discrepancy() as discrepancy:
-            return _on_vectors(partial(plug_in_estimate, discrepancy))
+            return never_certain(_on_vectors(partial(plug_in_estimate, discrepancy)))
         case "estimate", Objective() as objective:
-            return partial(cross_fitted_estimate, objective, critic)
+            return through_critic(partial(cross_fitted_estimate, objective, critic))
 
         case "two_sample_test", (Tester() | Discrepancy()) as reader:
             return _on_vectors(_test_of(reader))
@@ -89,9 +90,9 @@ def _algorithm(verb: str, method: Method | Discrepancy, critic: Any) -> Algorith
             return partial(held_out_test, objective, critic, _test_of(objective.discrepancy))
 
         case "mutual_information", InformationEstimator() as own:
-            return _on_vectors(own.mutual_information)
+            return never_certain(_on_vectors(own.mutual_information))
         case "mutual_information", Information() as information:
-            return partial(cross_fitted_information, information, critic)
+            return through_critic(partial(cross_fitted_information, information, critic))
 
         case "independence_test", IndependenceTester() as own:
             return _on_vectors(own.independence_test)

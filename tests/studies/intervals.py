@@ -36,7 +36,7 @@ def recorded(module, name, call):
 
 
 def of_truth(method, draw, known):
-    return lambda rng: (dc.mutual_information(*draw(rng, ROWS), method), known())
+    return lambda rng: (dc.mutual_information(*draw(rng, ROWS), method).interval, known())
 
 
 def of_pair_critics(method, draw, _):
@@ -56,7 +56,7 @@ def of_pair_critics(method, draw, _):
             critics[place % 5].score([extend.Subset(each, rows) for each in samples], key).value
             for place, rows in enumerate(np.arange(ROWS, len(x)).reshape(40, -1))
         ]
-        return result, np.mean(scores)
+        return result.diagnostics["score_interval"], np.mean(scores)
 
     return trial
 
@@ -68,7 +68,8 @@ def of_critics(method, shift):
             estimates, "train_sample_critic", lambda: dc.estimate(x[:ROWS], y[:ROWS], method)
         )
         fresh = [extend.Subset.whole(dc.Sample(each[ROWS:])) for each in (x, y)]
-        return result, np.mean([each.score(fresh, extend.as_key(0)).value for each in critics])
+        scores = [each.score(fresh, extend.as_key(0)).value for each in critics]
+        return result.diagnostics["score_interval"], np.mean(scores)
 
     return trial
 
@@ -77,7 +78,7 @@ def of_ratio(shift, scale):
     def trial(rng):
         x, y = rng.normal(size=(2, ROWS, 2))
         known = shift**2 / 2 + scale**2 - 1 - 2 * np.log(scale)
-        return dc.estimate(scale * x + [shift, 0], y, "classifier"), known
+        return dc.estimate(scale * x + [shift, 0], y, "classifier").interval, known
 
     return trial
 
@@ -105,7 +106,7 @@ if __name__ == "__main__":
     for name, trial in TRIALS.items():
         if name.startswith(tuple(sys.argv[1:]) or ""):
             found = [trial(np.random.default_rng(seed)) for seed in range(REPEATS)]
-            low, high, target = np.transpose([(*each.interval, aim) for each, aim in found])
+            low, high, target = np.transpose([(*interval, aim) for interval, aim in found])
             covered, above = np.mean((low <= target) & (target <= high)), np.mean(target > high)
             cells = f"{covered:.0%} | {above:.0%} | {np.mean(high - low) / 2:.3f}"
             print(f"| {name} | {cells} |", flush=True)

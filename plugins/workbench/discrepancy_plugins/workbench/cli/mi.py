@@ -1,7 +1,8 @@
 """`discrepancy mi`."""
 
 from argparse import ArgumentParser, Namespace
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from ..io.options import Options
 from ..report.json import as_json, estimate_fields
@@ -16,6 +17,9 @@ from .arguments import (
     reading_options,
 )
 from .ending import Outcome
+
+if TYPE_CHECKING:
+    from discrepancy_core import Estimate
 
 
 def add_to(commands: Commands) -> ArgumentParser:
@@ -50,5 +54,22 @@ def run(given: Namespace) -> Outcome:
         result = ranked[0] if given.x else {"columns": ranked, "set_aside": found.set_aside}
         return Outcome(as_json(result | {"notes": found.notes}))
     head = "columns", f"tell about {', '.join(given.y)}"
-    table = aligned([head, *((name, str(each)) for name, each in estimates.items())])
-    return Outcome(f"{table}\n{lines([*left_out(found.set_aside), *found.notes])}".rstrip())
+    table = aligned([head, *((name, _without_note(each)) for name, each in estimates.items())])
+    remarks = [*_method_notes(estimates), *left_out(found.set_aside), *found.notes]
+    return Outcome(f"{table}\n{lines(remarks)}".rstrip())
+
+
+def _without_note(estimate: "Estimate") -> str:
+    return str(replace(estimate, diagnostics={**estimate.diagnostics, "note": None}))
+
+
+def _method_notes(estimates: dict[str, "Estimate"]) -> list[str]:
+    """Each note once, after the names of its columns unless it is about them all."""
+    columns: dict[str, list[str]] = {}
+    for name, estimate in estimates.items():
+        if note := estimate.diagnostics.get("note"):
+            columns.setdefault(note, []).append(name)
+    return [
+        note if len(names) == len(estimates) else f"{', '.join(names)}: {note}"
+        for note, names in columns.items()
+    ]
