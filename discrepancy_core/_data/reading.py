@@ -10,6 +10,7 @@ from jaxtyping import Float, Int, Shaped
 
 from .._backend.checks import CHECKED_WHEN_READ
 from .chunks import chunks, over_chunks
+from .frames import as_array, check_not_columns, column_names, in_column_order, in_row_order
 from .sample import Sample
 
 # Squares and sums of squares of such values still fit in float64.
@@ -35,6 +36,7 @@ def read_values(
 
     Args:
         data: An array, list or numeric data frame, a row an example. Shape (n,) means (n, 1).
+            Times become seconds since 1970 in UTC, and durations seconds.
         name: What an error calls it.
         least: The fewest rows allowed.
         columns: Names, into whose order a data frame's columns are put.
@@ -43,7 +45,7 @@ def read_values(
         Finite real numbers, in the precision that they came in.
 
     Raises:
-        TypeError: A cell is not a real number.
+        TypeError: A cell is not a real number, or `data` is a tuple of columns.
         ValueError: A value is missing, infinite or of extreme size, or there are too few rows.
     """
     values = _numbers(data, name)
@@ -56,8 +58,8 @@ def read_values(
         raise ValueError(f"{name} has no columns: its shape is {values.shape}.")
     values = values[:, None] if values.ndim == 1 else values
     if values.dtype.kind == "f":
-        _check_range(values, name, _columns(data))
-    return _in_order(values, name, _columns(data), list(columns))
+        _check_range(values, name, column_names(data))
+    return in_column_order(values, name, column_names(data), list(columns))
 
 
 def read_weights(weights: Data, rows: int, name: str) -> Float[np.ndarray, " rows"]:
@@ -83,7 +85,7 @@ def read_pair(
         x: An array, list or numeric data frame, a row an example.
         y: The same, with any number of rows. Two data frames are matched by column name.
         weights: The weights of x's rows and of y's; either may be `None`. Rows of weight zero are
-            dropped.
+            dropped. A pandas series is matched to its sample by index, as it is in `groups`.
         groups: An id for each row of x and of y. It cannot be combined with `weights`.
 
     Returns:
@@ -96,20 +98,20 @@ def read_pair(
             f"x and y have different widths: a row of x has shape {first.shape[1:]} and a row "
             f"of y {second.shape[1:]}. Give both the same columns."
         )
-    second = _in_order(second, "y", _columns(y), _columns(x))
-    for_x, for_y = _each_side(weights, "weights")
+    second = in_column_order(second, "y", column_names(y), column_names(x))
+    for_x, for_y = _each_side(weights, "weights", x, y)
     if groups is None:
         return _sample(first, for_x, "x"), _sample(second, for_y, "y")
     if weights is not None:
         raise ValueError(
             "No valid test takes both weights and groups. Average each group into one row first."
         )
-    of_x, of_y = _read_groups(_each_side(groups, "groups"), (len(first), len(second)))
+    of_x, of_y = _read_groups(_each_side(groups, "groups", x, y), (len(first), len(second)))
     return Sample(first, groups=of_x), Sample(second, groups=of_y)
 
 
 def read_paired(x: Data, y: Data) -> tuple[Sample, Sample]:
-    """Two variables, observed together row by row."""
+    """Two variables, observed together row by row. Two pandas objects are paired by index."""
     first = read_values(x, "x")
     second = read_values(y, "y")
     if len(first) != len(second):
@@ -117,7 +119,9 @@ def read_paired(x: Data, y: Data) -> tuple[Sample, Sample]:
             f"x has {len(first):,} rows and y {len(second):,}, but their rows must be paired. "
             "Give row i of each for the same observation."
         )
-    return Sample(first), Sample(second)
+    # Read before it is moved, so that an error names the row where the caller has it.
+    moved = in_row_order(y, "y", x, "x")
+    return Sample(first), Sample(second if moved is y else read_values(moved, "y"))
 
 
 def _read_groups(pair: tuple[Any, Any], rows: tuple[int, int]) -> list[Int[np.ndarray, " rows"]]:
@@ -125,7 +129,7 @@ def _read_groups(pair: tuple[Any, Any], rows: tuple[int, int]) -> list[Int[np.nd
     numbers: dict[Any, int] = {}
     found = []
     for name, given, count in zip("xy", pair, rows, strict=True):
-        ids = np.asarray(given)
+        ids = as_array(given)
         if ids.shape != (count,):
             raise ValueError(
                 f"The groups of {name} have shape {ids.shape}; give one for each of {count} rows."
@@ -144,12 +148,15 @@ def _read_groups(pair: tuple[Any, Any], rows: tuple[int, int]) -> list[Int[np.nd
     return found
 
 
-def _each_side(pair: Any, name: str) -> tuple[Any, Any]:
+def _each_side(pair: Any, name: str, x: Data, y: Data) -> tuple[Any, Any]:
+    """A value for each row of x, and one for each row of y, in the order of those rows."""
     if pair is None:
         return None, None
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise TypeError(f"{name} must be a pair: ({name} of x, {name} of y).")
-    return pair[0], pair[1]
+    of_x = in_row_order(pair[0], f"the {name} of x", x, "x")
+    of_y = in_row_order(pair[1], f"the {name} of y", y, "y")
+    return of_x, of_y
 
 
 def _sample(values: Shaped[np.ndarray, "rows *example"], weights: Any, name: str) -> Sample:
@@ -160,47 +167,29 @@ def _sample(values: Shaped[np.ndarray, "rows *example"], weights: Any, name: str
     return sample if mass.all() else sample.take(np.flatnonzero(mass))
 
 
-def _columns(data: Any) -> list[Any]:
-    return list(getattr(data, "columns", ()))
-
-
-def _in_order(
-    values: Shaped[np.ndarray, "rows *example"], name: str, names: list[Any], wanted: list[Any]
-) -> Shaped[np.ndarray, "rows *example"]:
-    """The columns `names`, put into the order `wanted`. Unrelated names go by position."""
-    if names == wanted or set(names).isdisjoint(wanted):
-        return values
-    if set(names) != set(wanted) or len(set(names)) < len(names):
-        raise ValueError(
-            f"x has the columns {wanted} but {name} has {names}. Select the same columns in "
-            "both, or pass arrays to match them by position."
-        )
-    return values[:, [names.index(name) for name in wanted]]
-
-
 def _numbers(data: Any, name: str) -> Shaped[np.ndarray, "..."]:
     if isinstance(data, jax.core.Tracer):  # pyright: ignore[reportAttributeAccessIssue]
         raise TypeError(f"{name} is traced. Under jit, grad or vmap use the method's .value(p, q).")
     if isinstance(data, np.ma.MaskedArray):
         data = np.ma.filled(data.astype(np.float64), np.nan)
+    check_not_columns(data, name)
     try:
-        values = np.asarray(data)
+        values = as_array(data)
     except ValueError as error:
         raise ValueError(f"The rows of {name} differ in length. Give all the same.") from error
     if values.dtype.kind in "biuf":
         return values
     if values.dtype.kind not in "OV":
-        raise TypeError(
-            f"{name} holds {values.dtype} values, not real numbers. Encode text and dates first."
-        )
+        raise TypeError(f"{name} holds {values.dtype} values, not real numbers. Encode text first.")
     try:
         return values.astype(np.float64)
     except (TypeError, ValueError) as error:
         for index, cell in np.ndenumerate(np.atleast_1d(values)):
             if not hasattr(cell, "__float__"):
+                place = _place(index, column_names(data))
                 raise TypeError(
-                    f"{name} holds {cell!r:.40} at {_place(index, _columns(data))}, which is not "
-                    "a number. Encode text and dates, and drop or fill missing values."
+                    f"{name} holds {cell!r:.40} at {place}, which is not a number. "
+                    "Encode text, and drop or fill missing values."
                 ) from error
         raise
 
