@@ -96,3 +96,82 @@ def test_a_discrepancy_that_ignores_weights_is_refused(rng):
 def test_too_few_rows_for_a_critic(rng):
     with pytest.raises(ValueError, match="Too few rows"):
         dc.estimate(rng.normal(size=5), rng.normal(size=50), "kl")
+
+
+def test_a_bound_near_what_its_rows_can_show_is_saturated(rng):
+    x, y = rng.normal(size=(2, 400, 2))
+    far, near = (dc.estimate(x + np.array([shift, 0]), y, "kl") for shift in (4, 1.5))
+    assert far.saturated and not near.saturated
+
+
+@pytest.mark.parametrize(
+    ("divergence", "ceiling"),
+    [
+        # Two outcomes, at odds of 20 to 1 under P and 1 to 20 under Q.
+        (dc.KL(), math.log(20) * 19 / 21),
+        (dc.ReverseKL(), math.log(20) * 19 / 21),
+        (dc.DonskerVaradhan(), math.log(20) * 19 / 21),
+        (dc.Pearson(), 19**2 / 20),
+        (dc.Hellinger(), None),
+        (dc.JensenShannon(), None),
+        (dc.TotalVariation(), None),
+    ],
+)
+def test_only_an_unbounded_divergence_has_a_ceiling_from_its_rows(divergence, ceiling):
+    def read(p, q):
+        batches = (dc.Batch(*jax.device_put((each.values, each.mass))) for each in (p, q))
+        return float(divergence.value(*batches, key=jax.random.key(0)))
+
+    def is_near(value):
+        return divergence.family.is_near_ceiling(value, (400, 400), read)
+
+    if ceiling is None:
+        assert not is_near(0.999 * sum(divergence.ends))
+    else:
+        assert is_near(1.05 * ceiling) and not is_near(0.95 * ceiling)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("constraint", [dc.Orthonormal(), dc.GradientPenalty(one_sided=True)])
+@pytest.mark.parametrize("spread", [0.01, 0.3, 1000])
+def test_a_slope_is_limited_in_the_units_of_the_data(shifted, constraint, spread):
+    # The best critic is linear. At a slope of s it scores s·shift - (s·spread)²/2.
+    shift = 1.5 * spread
+    slope = min(1, shift / spread**2)
+    x, y = (spread * each[:3000] for each in shifted)
+    found = dc.estimate(x, y, dc.Objective(dc.KL(), (constraint,)))
+    assert found.value == pytest.approx(slope * shift - (slope * spread) ** 2 / 2, rel=0.12)
+    assert "data's own units" in str(found) and found.diagnostics["slope_units"] == "data"
+
+
+@pytest.mark.slow
+def test_a_result_says_where_its_constraints_hold_on_scaled_columns(rng):
+    x, y = rng.normal(size=(2, 100, 2))
+    assert "standardised" in str(dc.estimate(x, y, "sngan"))
+    assert "standardised" in str(
+        dc.two_sample_test(x, y, dc.Objective(dc.KL(), (dc.SpectralNorm(),)))
+    )
+
+
+@pytest.mark.parametrize("method", ["wasserstein", "energy"])
+def test_a_fixed_critic_hands_its_features_to_the_methods_own_estimator(rng, method):
+    x, y = 1e9 + rng.normal(size=(40, 2)), 1e9 + rng.normal(1, size=(40, 2))
+    assert dc.estimate(x, y, method, critic=eqx.nn.Identity()) == dc.estimate(x, y, method)
+
+    found = dc.estimate(x, y, method, critic=lambda row: row[0] - row[1])
+    expected = dc.estimate(x[:, 0] - x[:, 1], y[:, 0] - y[:, 1], method)
+    assert (found.value, found.interval, found.unit) == (expected.value, expected.interval, "")
+
+
+def test_a_fixed_critic_is_tested_on_every_row(rng):
+    x, y = rng.normal(size=(2, 40, 2))
+    found = dc.two_sample_test(x, y, "energy", critic=lambda row: row[0])
+    assert found == dc.two_sample_test(x[:, 0], y[:, 0], "energy")
+
+
+def test_a_frozen_convolution_can_be_a_fixed_critic(rng):
+    x, y = rng.normal(size=(2, 40, 1, 4)).astype(np.float32)
+    layer = eqx.nn.Conv1d(1, 1, 3, key=jax.random.key(0))
+    found = dc.estimate(x, y, "energy", critic=lambda row: layer(row))
+    expected = dc.estimate(jax.vmap(layer)(x), jax.vmap(layer)(y), "energy")
+    assert found.value == pytest.approx(expected.value, abs=1e-5)

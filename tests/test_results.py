@@ -37,10 +37,20 @@ def test_results_print_their_limits_and_their_note():
     )
 
 
+@pytest.mark.slow
 def test_a_critic_that_finds_nothing_does_not_rule_a_difference_out(rng):
     x, y = rng.normal(size=(2, 60, 2))
     result = dc.estimate(x, y, dc.DonskerVaradhan())
     assert result.interval[0] <= 0 and result.interval[1] == math.inf
+
+
+@pytest.mark.slow
+def test_an_estimate_of_information_by_a_critic_has_no_upper_limit(rng):
+    x, noise = rng.normal(size=(2, 200))
+    result = dc.mutual_information(x, x + noise, "smile")
+    low, high = result.diagnostics["score_interval"]
+    assert result.kind == "estimate" and result.interval == (low, math.inf)
+    assert low < result.value < high < 1
 
 
 class SquaredGap(dc.Discrepancy):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import NormalDist, fmean
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
 Kind = Literal["exact", "estimate", "lower-bound"]
 _AMOUNTS = ("baseline", "ceiling", "training_score")  # diagnostics in the value's own unit
@@ -96,7 +96,7 @@ class Estimate:
         limits = f"95% interval {low:.4g} to {high:.4g}"
         if high == math.inf:
             limits = f"at least {low:.4g} with 95% confidence, no upper limit"
-        return _with_note(f"{amount} ({kind}; {limits})", self.diagnostics)
+        return _printed(f"{amount} ({kind}; {limits})", self.diagnostics)
 
 
 def open_above(result: Estimate) -> Estimate:
@@ -114,7 +114,7 @@ def _open_above(result: Estimate) -> dict[str, Any]:
     return {"interval": (low, math.inf), "diagnostics": diagnostics}
 
 
-def _with_note(text: str, diagnostics: Mapping[str, Any]) -> str:
+def _printed(text: str, diagnostics: Mapping[str, Any]) -> str:
     note = diagnostics.get("note")
     return f"{text}. {note}" if note else text
 
@@ -156,7 +156,16 @@ class TestResult:
 
     def __str__(self) -> str:
         sizes = f"statistic {self.statistic:.4g}, effect size {self.effect_size:.2g}"
-        return _with_note(f"p = {self.p_value:.3g} ({sizes})", self.diagnostics)
+        return _printed(f"p = {self.p_value:.3g} ({sizes})", self.diagnostics)
+
+
+_Result = TypeVar("_Result", Estimate, TestResult)
+
+
+def with_note(result: _Result, sentence: str, **diagnostics: Any) -> _Result:
+    """`result` with one more sentence in its note, and with any further `diagnostics`."""
+    note = f"{result.diagnostics.get('note') or ''} {sentence}".strip()
+    return replace(result, diagnostics={**result.diagnostics, **diagnostics, "note": note})
 
 
 @dataclass(frozen=True)

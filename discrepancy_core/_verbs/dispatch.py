@@ -21,10 +21,12 @@ from .._pieces.information import Information
 from .._pieces.learner import Learner
 from .._pieces.objective import Objective
 from .algorithms.estimates import cross_fitted_estimate, plug_in_estimate
+from .algorithms.fixed_critic import is_fixed, on_features
 from .algorithms.game import plan_game
 from .algorithms.independence import held_out_independence_test, repeated_estimate_test
 from .algorithms.information import cross_fitted_information
 from .algorithms.learning import plan_learning
+from .algorithms.slope_units import keeps_data_units, saying_units
 from .algorithms.two_sample import held_out_test, permutation_test
 from .intervals import never_certain, through_critic
 from .registry import Method, MethodLike, resolve
@@ -76,28 +78,34 @@ def _algorithm(verb: str, method: Method | Discrepancy, critic: Any) -> Algorith
             return _algorithm(verb, Information(objective), critic)
         case _, Objective(needs_critic=False) as objective if critic is None:
             return _algorithm(verb, objective.discrepancy, None)
+        case _, Objective(needs_critic=False) as objective if is_fixed(critic):
+            return partial(on_features, objective, critic, _algorithm(verb, objective, None))
 
         case "estimate", Estimator() as own:
             return never_certain(_on_vectors(own.estimate))
         case "estimate", Discrepancy() as discrepancy:
             return never_certain(_on_vectors(partial(plug_in_estimate, discrepancy)))
         case "estimate", Objective() as objective:
-            return through_critic(partial(cross_fitted_estimate, objective, critic))
+            algorithm = through_critic(partial(cross_fitted_estimate, objective, critic))
+            return saying_units(objective, algorithm, in_data_units=keeps_data_units(objective))
 
         case "two_sample_test", (Tester() | Discrepancy()) as reader:
             return _on_vectors(_test_of(reader))
         case "two_sample_test", Objective() as objective:
-            return partial(held_out_test, objective, critic, _test_of(objective.discrepancy))
+            algorithm = partial(held_out_test, objective, critic, _test_of(objective.discrepancy))
+            return saying_units(objective, algorithm)
 
         case "mutual_information", InformationEstimator() as own:
             return never_certain(_on_vectors(own.mutual_information))
         case "mutual_information", Information() as information:
-            return through_critic(partial(cross_fitted_information, information, critic))
+            algorithm = through_critic(partial(cross_fitted_information, information, critic))
+            return saying_units(information.objective, algorithm)
 
         case "independence_test", IndependenceTester() as own:
             return _on_vectors(own.independence_test)
         case "independence_test", Information() as information:
-            return partial(held_out_independence_test, information, critic)
+            algorithm = partial(held_out_independence_test, information, critic)
+            return saying_units(information.objective, algorithm)
         case "independence_test", InformationEstimator() as own:
             return _on_vectors(partial(repeated_estimate_test, own.mutual_information))
     raise ValueError(f"{type(method).__name__} has no algorithm for {verb}.")

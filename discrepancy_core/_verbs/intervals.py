@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from .._data.results import Estimate, open_above
+from .._data.results import Estimate, open_above, with_note
 from .._data.sample import Sample
 
 Estimating = Callable[..., Estimate]
@@ -38,8 +38,6 @@ def never_certain(algorithm: Estimating) -> Estimating:
             return result
         if x.is_constant and y.is_constant:
             return result
-        note = f"{result.diagnostics.get('note') or ''} {_NO_SPREAD}".strip()
-        diagnostics = {**result.diagnostics, "note": note}
-        return replace(result, interval=(min(low, 0.0), math.inf), diagnostics=diagnostics)
+        return with_note(replace(result, interval=(min(low, 0.0), math.inf)), _NO_SPREAD)
 
     return checked

@@ -102,7 +102,8 @@ def check_units_and_types(method: MethodLike) -> None:
 
     A value in `"data units"` scales with the data, one in `"data units squared"` with its square,
     and any other stays as it is. A test has no unit, so its statistic must follow one of those
-    three laws at both extremes, and its p-value must stay as it is.
+    three laws at both extremes, and its p-value must stay as it is. A divergence whose critic has
+    its slope limited in the data's units follows no such law, and is only moved.
     """
     x, y = (np.round(64 * each) for each in normal_pair(1.0))
     for verb in _verbs(method):
@@ -110,6 +111,8 @@ def check_units_and_types(method: MethodLike) -> None:
         expect(verb(x.astype(int), y.astype(int)) == plain, "Integers gave another result.")
         powers = {_POWER_OF.get(plain.unit, 0)} if isinstance(plain, Estimate) else {0, 1, 2}
         for factor, offset in _CHANGES_OF_UNITS:
+            if factor != 1 and plain.diagnostics.get("slope_units") == "data":
+                continue
             moved = verb(x * factor + offset, y * factor + offset)
             ratio = _number(moved) / _number(plain)
             powers = {each for each in powers if math.isclose(ratio, factor**each, rel_tol=0.1)}

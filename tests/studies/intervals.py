@@ -31,7 +31,12 @@ def own(family):
 def recorded(module, name, call):
     """The call's result, with all that `module.name` returned during it."""
     seen, real = [], getattr(module, name)
-    with mock.patch.object(module, name, lambda *given: seen.append(real(*given)) or seen[-1]):
+
+    def recording(*given, **settings):
+        seen.append(real(*given, **settings))
+        return seen[-1]
+
+    with mock.patch.object(module, name, recording):
         return call(), seen
 
 

@@ -73,6 +73,11 @@ class Family(abc.ABC):
         """Whether it has nothing to read without a critic."""
         return True
 
+    @property
+    def slope_in_data_units(self) -> bool:
+        """Whether `estimate` undoes the scaling, to limit a critic's slope in the data's units."""
+        return False
+
     def output_size(self, recipe: Recipe) -> int:
         """How many outputs the default critic has under `recipe`."""
         return 1
@@ -114,6 +119,18 @@ class Family(abc.ABC):
 
     def is_saturated(self, outputs: Callable[[], Sequence[Sample]]) -> bool:
         """Whether the truth may be far above the value. `outputs()` gives held-out P and Q."""
+        return False
+
+    def is_near_ceiling(
+        self, value: float, rows: tuple[float, float], read: Callable[[Sample, Sample], float]
+    ) -> bool:
+        """Whether a result is saturated because so few rows could hardly show more.
+
+        Args:
+            value: The result.
+            rows: The effective numbers of rows of P and of Q.
+            read: Gives the discrepancy between any two samples of outputs.
+        """
         return False
 
     def kind(self, declared: Kind, *, certified: bool) -> Kind:

@@ -16,6 +16,7 @@ from ..._pieces.protocols import Critic
 from ..cross_fitting import Fold, cross_fit
 from ..splits import rotating_thirds
 from .sample_critic import SOME_ROWS, TrainedCritic, train_sample_critic
+from .slope_units import keeps_data_units
 
 
 def plug_in_estimate(
@@ -32,20 +33,33 @@ def cross_fitted_estimate(
     """The mean score of three critics, each on the third of the rows that it has not seen."""
     split_key, *fold_keys = jax.random.split(key, 4)
     splits = rotating_thirds(x, y, split_key)
-    fitted = cross_fit(partial(train_sample_critic, objective, critic), splits, fold_keys)
+    train = partial(
+        train_sample_critic, objective, critic, in_data_units=keeps_data_units(objective)
+    )
+    fitted = cross_fit(train, splits, fold_keys)
     score = Score.pooled(fitted.on_test_rows(TrainedCritic.score))
 
     saturated = [fold.model.is_saturated(fold.split.test) for fold in fitted.folds]
+    near_ceiling = objective.family.is_near_ceiling(
+        score.value,
+        (_effective_rows(x), _effective_rows(y)),
+        lambda p, q: score_with_variance(objective.discrepancy, p, q, key).value,
+    )
     diagnostics: dict[str, Any] = {
         "training_score": fmean(map(_training_score, fitted.folds)),
         "steps": round(fmean(each.steps for each in fitted.models)),
-        "saturated": sum(saturated) > len(saturated) / 2,
+        "saturated": near_ceiling or sum(saturated) > len(saturated) / 2,
     }
     bounds = [each.lipschitz_bound for each in fitted.models if each.lipschitz_bound is not None]
     if bounds:
         diagnostics["slope_bound"] = max(bounds)
     unit = objective.family.unit(objective.discrepancy.unit)
     return Estimate(score.value, score.interval, objective.kind, unit, diagnostics)
+
+
+def _effective_rows(sample: Sample) -> float:
+    """Kish's effective sample size."""
+    return float(1 / (sample.mass**2).sum())
 
 
 def _training_score(fold: Fold[TrainedCritic]) -> float:

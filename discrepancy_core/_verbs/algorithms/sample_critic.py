@@ -38,21 +38,40 @@ _ROWS_A_CALL = 1024
 _IMAGES_A_CALL = 256
 _BATCHES_A_CALL = 8  # a training batch is this much smaller than a call that only reads
 _OBSERVED_QUANTILE = 0.9  # of the gradient norms; their maximum would follow one stray point
+# A steeper critic than this, for each spread of a column, gains little and trains badly.
+_STEEPEST = 8.0
 
 
 @dataclass(frozen=True)
 class _Inputs:
-    """Turns examples into what a critic takes."""
+    """Turns examples into what a critic takes.
+
+    Attributes:
+        family: It applies the scaling.
+        scaling: To the unit scale.
+        stretch: What each scaled column is then multiplied by.
+    """
 
     family: Family
     scaling: Scaling
+    stretch: Float[np.ndarray, "*example"] | None = None
+
+    def in_data_units(self) -> "_Inputs":
+        """Inputs on which a critic is no steeper in the data's units than it is in these.
+
+        A column gets its own spread back, up to a limit. Past that it stays shrunk, so a critic
+        that keeps to a slope on these inputs keeps to it on the data too.
+        """
+        spread = np.where(self.scaling.spread > 0, self.scaling.spread, 1)
+        return replace(self, stretch=np.minimum(spread, _STEEPEST))
 
     @property
     def rows_a_call(self) -> int:
-        return _IMAGES_A_CALL if is_image(self.scaling.centre.shape) else _ROWS_A_CALL
+        return _rows_a_call(self.scaling.centre.shape)
 
     def __call__(self, values: Shaped[np.ndarray, "..."]) -> Float[np.ndarray, "..."]:
-        return self.family.inputs(self.scaling, values).astype(working_dtype())
+        scaled = self.family.inputs(self.scaling, values)
+        return (scaled if self.stretch is None else scaled * self.stretch).astype(working_dtype())
 
     def validation_batch(self, rows: Subset) -> Batch:
         """The first of these rows, as a batch of a fixed size."""
@@ -93,20 +112,9 @@ class TrainedCritic:
 
     def outputs(self, rows: Subset) -> Sample:
         """What the discrepancy reads for these rows, with their weights and groups."""
-        size = self.inputs.rows_a_call
-        found = []
-        for start in range(0, len(rows), size):
-            # Filled up with repeats, so that one shape is compiled.
-            chosen = np.resize(rows.rows[start : start + size], size)
-            inputs = jax.device_put(self.inputs(rows.sample.values[chosen]))
-            found.append(np.asarray(_outputs(self.objective, self.network, inputs)))
-        values = np.concatenate(found)[: len(rows)]
-        if not np.isfinite(values).all():
-            raise FloatingPointError("The critic gives NaN or infinity on these rows.")
-        # Row numbers stand in for the examples, which may be large and are not needed again.
-        numbered = replace(rows.sample, values=np.arange(len(rows.sample)))
+        found = critic_outputs(self.objective, self.network, rows, self.inputs)
         cap = self.calibration.cap
-        return replace(numbered.take(rows.rows), values=values.clip(-cap, cap))
+        return replace(found, values=found.values.clip(-cap, cap))
 
     def score(self, rows: Subsets, key: PRNGKeyArray) -> Score:
         """The discrepancy between these rows of x and of y, as this critic sees it."""
@@ -154,12 +162,16 @@ def train_sample_critic(
     training: Subsets,
     validation: Subsets,
     key: PRNGKeyArray,
+    *,
+    in_data_units: bool = False,
 ) -> TrainedCritic:
     """Scale the rows, train the `given` critic or else the default ones, and calibrate the best."""
     critic_key, key = jax.random.split(key)
     family = objective.family
     pooled = np.concatenate([each.first(SCALING_ROWS).read().values for each in training])
     inputs = _Inputs(family, family.scaling(pooled))
+    if in_data_units:
+        inputs = inputs.in_data_units()
 
     blueprint = Blueprint.of(objective, pooled.shape[1:])
     candidates = [critic_for(objective, given, blueprint, critic_key)]
@@ -201,6 +213,32 @@ def train_critic(
     p, q = (inputs.validation_batch(Subset.whole(each)) for each in stopping)
     trained = _train_best(objective, [critic], inputs, rows, (p, q), as_key(key))
     return lambda values: trained.outputs(Subset.whole(Sample(values))).values
+
+
+def critic_outputs(
+    objective: Objective,
+    critic: Critic,
+    rows: Subset,
+    inputs: Callable[[Shaped[np.ndarray, "..."]], Float[np.ndarray, "..."]],
+) -> Sample:
+    """What `critic` makes of the `inputs` of these rows, with their weights and groups."""
+    size = _rows_a_call(rows.sample.values.shape[1:])
+    found = []
+    for start in range(0, len(rows), size):
+        # Filled up with repeats, so that one shape is compiled.
+        chosen = np.resize(rows.rows[start : start + size], size)
+        examples = jax.device_put(inputs(rows.sample.values[chosen]))
+        found.append(np.asarray(_outputs(objective, critic, examples)))
+    values = np.concatenate(found)[: len(rows)]
+    if not np.isfinite(values).all():
+        raise FloatingPointError("The critic gives NaN or infinity on these rows.")
+    # Row numbers stand in for the examples, which may be large and are not needed again.
+    numbered = replace(rows.sample, values=np.arange(len(rows.sample)))
+    return replace(numbered.take(rows.rows), values=values)
+
+
+def _rows_a_call(example: tuple[int, ...]) -> int:
+    return _IMAGES_A_CALL if is_image(example) else _ROWS_A_CALL
 
 
 def _train_best(

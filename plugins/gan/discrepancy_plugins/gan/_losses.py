@@ -18,12 +18,24 @@ Loss = Literal["minimax", "non-saturating"]
 _PARTNERS = 16
 
 
+class _Regularised(extend.RatioBound):
+    """Constraints only steady these critics. The divergence named has no length in it."""
+
+    @property
+    def slope_in_data_units(self) -> bool:
+        return False
+
+
 class _Bound(dc.Discrepancy):
     """A loss whose value, under any critic, is at most the divergence that it names."""
 
     @property
     def kind(self) -> dc.Kind:
         return "lower-bound"
+
+    @property
+    def family(self) -> extend.Family:
+        return _Regularised()
 
 
 class LeastSquares(_Bound):
