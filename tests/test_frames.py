@@ -11,6 +11,7 @@ import pytest
 import discrepancy_core as dc
 from discrepancy_core import extend
 from discrepancy_core._data.reading import read_paired
+from discrepancy_core._training.dataset import Dataset
 
 START = 1_700_000_000  # seconds since 1970
 SECONDS = np.array([0, 1.5, 86_400.25])
@@ -63,6 +64,18 @@ def test_weights_and_groups_follow_the_index():
     assert weighted.mass.tolist() == [1 / 8, 3 / 8, 4 / 8]
     p, q = extend.read_pair(x, x, groups=(x, x[::-1]))
     assert p.groups.tolist() == q.groups.tolist()
+
+
+def test_the_weights_and_labels_of_fit_follow_the_index():
+    x = series([1, 3, 4])
+    found = Dataset.read(x, x[::-1], x[::-1])
+    assert found.sample.mass.tolist() == [1 / 8, 3 / 8, 4 / 8]
+    assert found.codes.tolist() == [0, 1, 2]
+
+
+def test_known_probabilities_follow_the_index():
+    p = pd.Series({"a": 0.8, "b": 0.2})
+    assert dc.KL().exact(p, p[::-1]) == 0
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])

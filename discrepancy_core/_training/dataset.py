@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Shaped
 
 from .._data.chunks import chunks
+from .._data.frames import in_row_order
 from .._data.labels import Codes, encode, read_classes
 from .._data.reading import Data, read_values, read_weights
 from .._data.sample import Sample
@@ -25,6 +26,8 @@ class Dataset:
     def read(cls, data: Data, weights: Data | None, labels: Data | None) -> Self:
         """Check the arguments of `fit`."""
         values = read_values(data, "data")
+        weights = in_row_order(weights, "weights", data, "data")
+        labels = in_row_order(labels, "labels", data, "data")
         mass = None if weights is None else read_weights(weights, len(values), "weights")
         if labels is None:
             return cls(Sample(values, mass))

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
+from ..._data.frames import in_row_order
 from ..._data.reading import read_pair, read_values
 from ..._data.results import Estimate, Exact, normal_interval
 from ..protocols import Activation
@@ -24,6 +25,7 @@ def in_float64(f: Activation, t: Float[np.ndarray, "*shape"]) -> Float[np.ndarra
 
 def from_probabilities(f: Activation, ends: tuple[float, float], p: Any, q: Any) -> Exact:
     """Σ q f(p/q). `ends` price the outcomes that only one side has."""
+    q = in_row_order(q, "q", p, "p")
     p, q = _probabilities(p, "p"), _probabilities(q, "q")
     if p.shape != q.shape:
         raise ValueError(f"p has {p.size} outcomes and q {q.size}, in shapes that must be equal.")
@@ -64,6 +66,7 @@ def from_log_densities(
                 "finite there. Sum the log densities of independent columns."
             )
         shares = _shares(f, ends, v.ravel())
+        given = in_row_order(given, "weights", points, "the sample")
         sides.append(shares if given is None else shares[np.ravel(given) > 0])
     pairs = [(sample.mass, g) for sample, g in zip(samples, sides, strict=True)]
     value = float(sum(mass @ g for mass, g in pairs))

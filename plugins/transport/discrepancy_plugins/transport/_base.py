@@ -58,7 +58,9 @@ class Transport(dc.Discrepancy):
         """
         value = self._distance(x, y, key)
         count = min(_BLOCKS, len(x), len(y))
-        pairs = zip(_blocks(x, count, key), _blocks(y, count, key), strict=True)
+        # Dealt alike, two sorted samples would give blocks that agree far better than by chance.
+        rng = extend.host_rng(key)
+        pairs = zip(_blocks(x, count, rng), _blocks(y, count, rng), strict=True)
         of_blocks = np.array([self._distance(p, q, key) for p, q in pairs])
         margin = stdtrit(count - 1, 0.975) * of_blocks.std(ddof=1) / count**0.5
 
@@ -81,9 +83,9 @@ class Transport(dc.Discrepancy):
         return value
 
 
-def _blocks(sample: dc.Sample, count: int, key: PRNGKeyArray) -> Iterator[dc.Sample]:
+def _blocks(sample: dc.Sample, count: int, rng: np.random.Generator) -> Iterator[dc.Sample]:
     """Disjoint random subsamples of equal size."""
-    rows = extend.host_rng(key).permutation(len(sample))[: len(sample) // count * count]
+    rows = rng.permutation(len(sample))[: len(sample) // count * count]
     return map(sample.take, rows.reshape(count, -1))
 
 
