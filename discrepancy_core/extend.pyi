@@ -18,9 +18,9 @@ from ._pieces.families.metric import LipschitzMetric
 from ._pieces.families.ratio import KLBound, RatioBound
 from ._pieces.learner import Model, Task, Training
 from ._pieces.objective import Rows
-from ._verbs.algorithms.pair_critic import TrainedPairCritic, scaled, train_pair_critic
+from ._verbs.algorithms.pair_critic import PairScore, TrainedPairCritic, scaled, train_pair_critic
 from ._verbs.cross_fitting import CrossFit, cross_fit, out_of_fold
-from ._verbs.shuffles import shuffle_test
+from ._verbs.shuffles import independent_pairs, shuffle_test, unpaired
 from ._verbs.splits import Split, group_folds, pair_folds
 
 __all__ = [
@@ -34,6 +34,7 @@ __all__ = [
     "KLBound",
     "LipschitzMetric",
     "Model",
+    "PairScore",
     "RatioBound",
     "Rows",
     "Score",
@@ -53,6 +54,7 @@ __all__ = [
     "few_groups_factor",
     "group_folds",
     "host_rng",
+    "independent_pairs",
     "largest",
     "mean_score",
     "middle_ranks",
@@ -73,4 +75,5 @@ __all__ = [
     "to_devices",
     "trace_floats",
     "train_pair_critic",
+    "unpaired",
 ]

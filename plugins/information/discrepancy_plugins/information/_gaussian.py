@@ -1,82 +1,145 @@
-"""The information in linear dependence between normal scores. It needs far fewer rows to learn."""
+"""The information in linear dependence between normal scores. It needs far fewer rows to learn.
+
+For a Gaussian copula it is -½ Σ log(1 - ρ²) over the canonical correlations ρ. That formula
+overstates where x or y alone is not jointly normal, so InfoNCE under the Gaussian log density
+ratio, which cannot, always has the last word.
+"""
 
 import math
+from dataclasses import dataclass, replace
+from typing import Self
 
-import equinox as eqx
-import jax
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, PRNGKeyArray
 from scipy.special import digamma
 
-import discrepancy_core as dc
 from discrepancy_core import extend
 
-Rows = Float[np.ndarray, "rows columns"]
+from ._critic import BOUND
+from ._folds import Fold, pooled
+from ._pair import Pair
+from ._pair import Rows as Indices
+from ._reading import Reading
+from ._views import View
 
-# InfoNCE scores every pair within a block of rows, and reads at most `_MOST_SCORED_ROWS` in all.
-_BLOCK = 2048
-_MOST_SCORED_ROWS = 8 * _BLOCK
-# Blocks are padded to one of two heights and to a multiple of this width, so few shapes compile.
-_SMALL_BLOCK = 512
+Rows = Float[np.ndarray, "rows columns"]
+Squares = Float[np.ndarray, " pairs"]
+
+_MOST_SCORED_ROWS = 16_384
+# Embeddings are padded to a multiple of this width, so few shapes compile.
 _WIDTH_STEP = 16
 
 # With fewer rows for each column, sample canonical correlations are near one whatever the data.
 _LEAST_ROWS_A_COLUMN = 3
 # The estimate must exceed this many of its standard deviations under independence.
 _LEAST_Z_SCORE = 4.0
-# Keeps log(1 - ρ²) finite where a column of y repeats one of x.
+# A canonical correlation must exceed this many on the validation rows.
+_LEAST_VALIDATION_Z_SCORE = 2.5
+# Keeps the log density ratio within float32 where a column of y all but repeats one of x.
 _LARGEST_SQUARED_CORRELATION = 1 - 1e-4
 # Principal axes with less than this share of the largest variance are dropped as collinear.
 _LEAST_VARIANCE_SHARE = 1e-6
 # InfoNCE's bias grows quickly within this many nats of its ceiling, log K.
 _SATURATION_MARGIN = 3
+# That bias is measured on normal rows with these shares of the formula's information.
+_SIMULATED_SHARES = (0.5, 0.75, 0.9, 1.0)
+_SIMULATION_STREAM = 7
 
-_bound_value = eqx.filter_jit(dc.Information.value)
 
-
-def linear_information(x: Rows, y: Rows, bound: dc.Information) -> dc.Estimate | None:
-    """The Gaussian copula's -½ Σ log(1 - ρ²) over canonical correlations ρ, less its known bias.
+def linear_reading(pair: Pair, key: PRNGKeyArray) -> Reading | None:
+    """The formula on all the rows, less its known bias.
 
     Args:
-        x: Normal scores, with the rows in random order.
-        y: Those of the other variable, in the same order.
-        bound: A variational bound. The formula overstates where x or y alone is not jointly
-            normal, so it is capped by this bound's value under the Gaussian log density ratio.
+        pair: Independent rows of equal weight, in random order.
+        key: For the simulations near InfoNCE's ceiling.
 
     Returns:
-        The estimate in nats; `None` where the rows are too few or independence explains them.
+        The estimate; `None` where the rows are too few or independence explains them.
     """
-    rows = len(x)
-    if _LEAST_ROWS_A_COLUMN * (x.shape[1] + y.shape[1]) > rows:
+    rows = len(pair)
+    if _LEAST_ROWS_A_COLUMN * pair.columns > rows:
         return None
-    x, y = _whiten(x), _whiten(y)
-    x_axes, correlations, y_axes = np.linalg.svd(x.T @ y / rows, full_matrices=False)
-    squares = np.minimum(correlations**2, _LARGEST_SQUARED_CORRELATION)
-    plug_in = -np.log1p(-squares).sum() / 2
-    bias = _plug_in_bias(rows, x.shape[1], y.shape[1])
+    variates = _Variates.fit(pair, np.arange(rows))
+    squares = variates.squares(np.arange(rows), pair)
+    plug_in = _information(squares)
+    bias = _plug_in_bias(rows, *variates.ranks)
 
     # Under independence, 2 · rows · plug_in is χ² with a degree of freedom for each correlation
     # between a column of x and one of y.
-    null_deviation = math.sqrt(x.shape[1] * y.shape[1] / 2) / rows
+    null_deviation = math.sqrt(math.prod(variates.ranks) / 2) / rows
     if plug_in - bias < _LEAST_Z_SCORE * null_deviation + 1 / rows:
         return None
 
-    embeddings = _gaussian_critic(x @ x_axes, y @ y_axes.T, squares)
-    value = min(plug_in, _mean_over_blocks(bound, *embeddings)) - bias
-    standard_error = math.sqrt(squares.sum() / min(rows, _MOST_SCORED_ROWS))
-    interval = extend.normal_interval(value, standard_error)
-    ceiling = math.log(min(rows, _BLOCK))
-    saturated = bool(plug_in - bias > max(ceiling - _SATURATION_MARGIN, ceiling / 2))
-    diagnostics = {"saturated": saturated, "ceiling": ceiling}
-    return dc.Estimate(float(value), interval, "estimate", "nats", diagnostics)
+    scored = np.arange(min(rows, _MOST_SCORED_ROWS))
+    score = _score(pair, variates.u, variates.v, squares, scored, key)
+    error = math.sqrt(squares.sum() / len(scored) + null_deviation**2)
+    reading = Reading(min(plug_in, score.value) - bias, error, score.ceiling)
+    if plug_in - bias < max(score.ceiling - _SATURATION_MARGIN, score.ceiling / 2):
+        return reading
+    low, value = _matching_information(pair, squares, score, scored, key)
+    return replace(reading, value=value - bias, excess=value - low, saturated=True)
 
 
-def _whiten(values: Rows) -> Rows:
-    """Principal components of unit variance."""
-    values = values - values.mean(axis=0, dtype=np.float64)
-    variances, axes = np.linalg.eigh(values.T @ values / len(values))
-    kept = variances > _LEAST_VARIANCE_SHARE * variances[-1]
+def held_out_linear_reading(pair: Pair, view: View, folds: list[Fold]) -> Reading | None:
+    """InfoNCE under canonical variates that other rows chose, as screening and groups require.
+
+    Returns:
+        The estimate; `None` where the view has too many columns for the rows, or none to offer.
+    """
+    scores = []
+    for fold in folds:
+        seen = view(fold.seen)
+        if seen is None or _LEAST_ROWS_A_COLUMN * seen.columns > len(fold.training):
+            return None
+        variates = _Variates.fit(seen, fold.training)
+        # The training rows overstate the correlations that they chose.
+        squares = variates.squares(fold.validation, seen)
+        squares *= squares * len(fold.validation) > _LEAST_VALIDATION_Z_SCORE**2
+        scores.append(_score(seen, variates.u, variates.v, squares, fold.test, fold.key))
+    score = pooled(pair, folds, scores)
+    return Reading(score.value, math.sqrt(score.variance), min(each.ceiling for each in scores))
+
+
+@dataclass(frozen=True)
+class _Variates:
+    """Canonical variates of every row.
+
+    Attributes:
+        u: Those of x.
+        v: Those of y.
+        ranks: How many independent columns each side has.
+    """
+
+    u: Rows
+    v: Rows
+    ranks: tuple[int, int]
+
+    @classmethod
+    def fit(cls, pair: Pair, rows: Indices) -> Self:
+        mass = pair.index.take(rows).mass
+        x, y = (_whiten(side.scores, rows, mass) for side in (pair.x, pair.y))
+        x_axes, _, y_axes = np.linalg.svd((x[rows].T * mass) @ y[rows], full_matrices=False)
+        return cls(x @ x_axes, y @ y_axes.T, (x.shape[1], y.shape[1]))
+
+    def squares(self, rows: Indices, pair: Pair) -> Squares:
+        """Each pair's ρ² on these rows, or zero where ρ is negative."""
+        mass = pair.index.take(rows).mass
+        u, v = self.u[rows], self.v[rows]
+        # This form is exact for variates of unit variance, and keeps its precision near one.
+        correlations = 2 * (mass @ (u * v)) / np.maximum(mass @ (u**2 + v**2), 1e-12)
+        return np.minimum(np.maximum(correlations, 0) ** 2, _LARGEST_SQUARED_CORRELATION)
+
+
+def _whiten(values: Rows, rows: Indices, mass: Float[np.ndarray, " taken"]) -> Rows:
+    """Principal components that have unit variance on these rows."""
+    values = values - mass @ values[rows]
+    variances, axes = np.linalg.eigh((values[rows].T * mass) @ values[rows])
+    kept = variances > _LEAST_VARIANCE_SHARE * max(variances[-1], _LEAST_VARIANCE_SHARE)
     return values @ (axes[:, kept] / np.sqrt(variances[kept]))
+
+
+def _information(squares: Squares) -> float:
+    return float(-np.log1p(-squares).sum() / 2)
 
 
 def _plug_in_bias(rows: int, x_columns: int, y_columns: int) -> float:
@@ -100,18 +163,32 @@ def _gaussian_critic(u: Rows, v: Rows, squares: Float[np.ndarray, " columns"]) -
     return np.column_stack([scaled_u, np.ones(len(u))]), np.column_stack([v, -quadratic_term])
 
 
-def _mean_over_blocks(bound: dc.Information, u: Rows, v: Rows) -> float:
-    """The bound on embeddings, averaged over even blocks of the first rows."""
-    rows = min(len(u), _MOST_SCORED_ROWS)
-    blocks = np.array_split(np.arange(rows), math.ceil(rows / _BLOCK))
-    values = [_bound_value(bound, _padded(u[block]), _padded(v[block])) for block in blocks]
-    return float(np.mean(values))
+def _score(
+    pair: Pair, u: Rows, v: Rows, squares: Squares, rows: Indices, key: PRNGKeyArray
+) -> extend.PairScore:
+    """InfoNCE on these rows of canonical variates, under their Gaussian log density ratio."""
+    embeddings = _gaussian_critic(u, v, squares)
+    padded = (np.pad(each, ((0, 0), (0, -each.shape[1] % _WIDTH_STEP))) for each in embeddings)
+    dot_product = extend.TrainedPairCritic(BOUND, network=None, steps=0, cap=math.inf)
+    return dot_product.score(pair.subsets(*padded, rows), key)
 
 
-def _padded(values: Rows) -> dc.Batch:
-    """A batch filled up with rows of no weight and columns of zeros."""
-    rows, columns = values.shape
-    spare_rows = (_SMALL_BLOCK if rows <= _SMALL_BLOCK else _BLOCK) - rows
-    values = np.pad(values, ((0, spare_rows), (0, -columns % _WIDTH_STEP)))
-    weights = np.pad(np.ones(rows), (0, spare_rows))
-    return dc.Batch(*jax.device_put((values, weights)))
+def _matching_information(
+    pair: Pair, squares: Squares, score: extend.Score, rows: Indices, key: PRNGKeyArray
+) -> tuple[float, float]:
+    """The information of normal rows on which InfoNCE reads as it does here, with a lower limit.
+
+    Near its ceiling InfoNCE reads low by an amount that simulation shows. Neither number exceeds
+    the formula's.
+    """
+    u, noise = extend.host_rng(key, _SIMULATION_STREAM).normal(size=(2, len(pair), len(squares)))
+    truths, readings = [0.0], [0.0]
+    for share in _SIMULATED_SHARES:
+        weaker = 1 - (1 - squares) ** share
+        v = np.sqrt(weaker) * u + np.sqrt(1 - weaker) * noise
+        truths.append(_information(weaker))
+        readings.append(_score(pair, u, v, weaker, rows, key).value)
+    # The simulation has as much noise as the rows.
+    low, _ = extend.normal_interval(score.value, math.sqrt(2 * score.variance))
+    matching = np.interp([low, score.value], np.maximum.accumulate(readings), truths)
+    return float(matching[0]), float(matching[1])

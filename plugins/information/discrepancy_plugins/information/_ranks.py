@@ -7,9 +7,8 @@ from typing import Self
 
 import numpy as np
 from jaxtyping import Bool, Float, Int, Shaped
-from scipy.special import entr, ndtri
+from scipy.special import ndtri
 
-import discrepancy_core as dc
 from discrepancy_core import extend
 
 # A column is also one-hot encoded if it has this many rows for each level on average, as long as
@@ -22,57 +21,80 @@ _MOST_INDICATORS = 256
 _SMALL_WIDTHS = (4, 16)
 _WIDTH_STEP = 32
 
+# A row of almost no weight would have a normal score far beyond the others'.
+_LEAST_TAIL_SHARE = 1e-7
+# A column's values may be categories, whose order means nothing, if each has this many rows.
+_LEAST_ROWS_A_CATEGORY = 2
+
 
 @dataclass(frozen=True)
 class Ranks:
-    """Each varying column's values, numbered from 0 in order of size: their dense ranks."""
+    """A variable's columns, without the constant ones unless all are.
 
+    Attributes:
+        values: The rows as given.
+        codes: Each column's values, numbered from 0 in order of size: their dense ranks.
+        weights: A weight for each row, or `None` where all are equal.
+    """
+
+    values: Shaped[np.ndarray, "rows columns"]
     codes: Int[np.ndarray, "rows columns"]
+    weights: Float[np.ndarray, " rows"] | None = None
 
     @classmethod
-    def of(cls, sample: dc.Sample) -> Self:
-        return cls(_codes(sample.values))
-
-    @classmethod
-    def of_pair(cls, x: dc.Sample, y: dc.Sample) -> tuple[Self, Self]:
-        """Both variables, in an order of rows and of sides that depends on their values alone."""
-        x_codes, y_codes = _codes(x.values), _codes(y.values)
-        # The wider side goes first. Between equal widths, the bytes of the sorted rows decide.
-        candidates = []
-        for first, second in ((x_codes, y_codes), (y_codes, x_codes)):
-            if first.shape[1] >= second.shape[1]:
-                order = _canonical_order(np.hstack([first, second]))
-                candidates.append((first[order], second[order]))
-        first, second = min(candidates, key=lambda pair: pair[0].tobytes() + pair[1].tobytes())
-        return cls(first), cls(second)
+    def of(
+        cls,
+        values: Shaped[np.ndarray, "rows given"],
+        weights: Float[np.ndarray, " rows"] | None = None,
+    ) -> Self:
+        codes = np.empty(values.shape, np.int32)
+        for place, column in enumerate(values.T):
+            codes[:, place] = np.unique(column, return_inverse=True)[1]
+        varying = np.flatnonzero(codes.any(axis=0))
+        whole = cls(values, codes, weights)
+        return whole if len(varying) == whole.columns else whole.select(varying)
 
     def __len__(self) -> int:
         return len(self.codes)
 
-    def take(self, rows: Int[np.ndarray, " taken"]) -> Self:
-        return type(self)(self.codes[rows])
+    def take(
+        self, rows: Int[np.ndarray, " taken"], weights: Float[np.ndarray, " taken"] | None
+    ) -> Self:
+        return type(self)(self.values[rows], self.codes[rows], weights)
+
+    def select(self, columns: Int[np.ndarray, " chosen"]) -> Self:
+        """These columns alone; or the first, if none is named."""
+        columns = columns if len(columns) else np.zeros(1, int)
+        return type(self)(self.values[:, columns], self.codes[:, columns], self.weights)
 
     @property
     def columns(self) -> int:
         return self.codes.shape[1]
 
-    @property
+    @cached_property
     def levels(self) -> Int[np.ndarray, " columns"]:
         """The number of distinct values in each column."""
         return self.codes.max(axis=0) + 1
 
     @cached_property
+    def may_be_categories(self) -> Bool[np.ndarray, " columns"]:
+        """Which columns have several values that repeat, and so perhaps no meaningful order."""
+        return (self.levels > 2) & (self.levels * _LEAST_ROWS_A_CATEGORY <= len(self))
+
+    @cached_property
+    def shares(self) -> Float[np.ndarray, "rows columns"]:
+        """Each value's middle rank, as a share between 0 and 1."""
+        shares = np.empty(self.codes.shape, order="F")
+        for place, codes in enumerate(self.codes.T):
+            shares[:, place] = extend.middle_ranks(np.bincount(codes, self.weights))[codes]
+        return shares.clip(_LEAST_TAIL_SHARE, 1 - _LEAST_TAIL_SHARE, out=shares)
+
+    @cached_property
     def scores(self) -> Float[np.ndarray, "rows columns"]:
         """Normal scores: the normal quantile of each value's middle rank."""
-        return np.column_stack([_scores(column) for column in self.codes.T])
+        return ndtri(self.shares)
 
-    def entropy(self) -> float:
-        """The plug-in entropy of the rows as labels, in nats. It is log N where all differ."""
-        if self.levels.max() == len(self):
-            return float(np.log(len(self)))
-        _, counts = np.unique(self.codes, axis=0, return_counts=True)
-        return float(entr(counts / len(self)).sum())
-
+    @cached_property
     def features(self) -> Float[np.ndarray, "rows features"]:
         """A critic's inputs: normal scores, the normal score of their norm, and indicators."""
         parts = [self.scores]
@@ -102,20 +124,3 @@ class Ranks:
 def _padded_width(width: int) -> int:
     large = math.ceil(width / _WIDTH_STEP) * _WIDTH_STEP
     return next((small for small in _SMALL_WIDTHS if width <= small), large)
-
-
-def _codes(values: Shaped[np.ndarray, "rows columns"]) -> Int[np.ndarray, "rows varying"]:
-    """Dense ranks, without constant columns. One is kept if all are constant."""
-    codes = [np.unique(column, return_inverse=True)[1].astype(np.int32) for column in values.T]
-    varying = [column for column in codes if column.any()]
-    return np.column_stack(varying or codes[:1])
-
-
-def _scores(codes: Int[np.ndarray, " rows"]) -> Float[np.ndarray, " rows"]:
-    return ndtri(extend.middle_ranks(np.bincount(codes)))[codes]
-
-
-def _canonical_order(codes: Int[np.ndarray, "rows columns"]) -> Int[np.ndarray, " rows"]:
-    """The rows sorted by their bytes, which takes one sort however many columns there are."""
-    whole_rows = np.ascontiguousarray(codes).view(f"V{codes.itemsize * codes.shape[1]}")
-    return whole_rows[:, 0].argsort()

@@ -1,0 +1,66 @@
+"""A positive control: would dependence of known size have been found in rows like these?
+
+A learner that has found nothing has a flat learning curve, whether there is nothing to find or it
+has not begun to learn. So the same rows are paired anew, with a signal, and it is tried on those.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from jaxtyping import Float
+from scipy.special import ndtri
+
+from discrepancy_core import extend
+
+from ._critic import Critic
+from ._folds import Fold
+from ._pair import Pair
+from ._ranks import Ranks
+
+Column = Float[np.ndarray, " rows"]
+
+_CORRELATION = 0.8  # half a nat
+_STREAM = 6
+KIND = "product"
+
+
+def planted_signal(pair: Pair, fold: Fold) -> tuple[float, float]:
+    """The size of a signal that is planted in these rows, and how much a critic finds, in nats."""
+    rng = extend.host_rng(fold.key, _STREAM)
+    first, second = _projections(pair.x, 2, rng)
+    if KIND == "product":
+        cause = _normal_scores(first * second)
+    elif KIND == "abs":
+        cause = _normal_scores(np.abs(first))
+    else:
+        cause = _normal_scores(np.cos(2 * first))
+    effect = _normal_scores(_projections(pair.y, 1, rng)[0])
+    noisy = _CORRELATION * cause + math.sqrt(1 - _CORRELATION**2) * rng.normal(size=len(pair))
+    partners = np.empty(len(pair), int)
+    partners[np.argsort(noisy)] = np.lexsort((rng.random(len(pair)), effect))
+
+    planted = replace(pair, y=pair.y.take(partners, pair.y.weights))
+    found = Critic.train(planted, fold).score(fold.test).value
+    return _normal_information(cause[fold.test], effect[partners][fold.test], pair, fold), found
+
+
+def _projections(side: Ranks, count: int, rng: np.random.Generator) -> list[Column]:
+    """Standardised projections on random directions, at right angles if there is room."""
+    directions = rng.normal(size=(side.columns, count))
+    if side.columns >= count:
+        directions = np.linalg.qr(directions)[0]
+    projections = (side.scores - side.scores.mean(axis=0)) @ directions
+    return list((projections / np.maximum(projections.std(axis=0), 1e-12)).T)
+
+
+def _normal_scores(values: Column) -> Column:
+    return ndtri(extend.rank_transform(values))
+
+
+def _normal_information(cause: Column, effect: Column, pair: Pair, fold: Fold) -> float:
+    """The signal's size on the rows that score the critic, so that their noise cancels."""
+    covariance = np.cov(cause, effect, aweights=pair.index.mass[fold.test])
+    variances = covariance[0, 0] * covariance[1, 1]
+    squared = covariance[0, 1] ** 2 / variances if variances > 0 else 0.0
+    return -math.log1p(-min(squared, 0.9)) / 2

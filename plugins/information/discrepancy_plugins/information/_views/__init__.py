@@ -1,0 +1,98 @@
+"""Ways to look at a wide pair through a few columns a side.
+
+Each is a function of x alone and a function of y alone, so by the data processing inequality it
+can only lose information. Each fails on the data that another suits, and held-out rows choose.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from jaxtyping import Int
+
+from .._pair import Pair, Rows
+from .._ranks import Ranks
+from .components import FEW_COLUMNS, leading_components
+from .levels import with_level_means
+from .screening import screen
+
+Columns = Int[np.ndarray, " chosen"]
+View = Callable[[Rows], Pair | None]
+"""From the rows that may be learned from to all the rows anew; `None` where it changes nothing."""
+
+# So few columns in all are learned as well without screening.
+_MOST_UNSCREENED = 4
+# Screening must leave no more than this share of the columns to be worth another critic.
+_MOST_KEPT_SHARE = 0.75
+# The shares of the factors' variance that the two sets of principal components keep.
+_MAIN_VARIANCE = 0.8
+_ALL_VARIANCE = 0.995
+
+
+@dataclass(frozen=True)
+class Views:
+    """The views of one pair. What several of them need is computed once."""
+
+    pair: Pair
+    _screened: dict[bytes, tuple[Columns, Columns]] = field(default_factory=dict)
+
+    @cached_property
+    def fixed(self) -> dict[str, Pair]:
+        """The views that read each side alone, and so may be made from all the rows."""
+        views = {"all columns": self.pair}
+        for name, share in (("components", _ALL_VARIANCE), ("main components", _MAIN_VARIANCE)):
+            view = _compressed(self.pair, share)
+            if view.columns < _MOST_KEPT_SHARE * min(each.columns for each in views.values()):
+                views[name] = view
+        return views
+
+    @property
+    def by_name(self) -> dict[str, View]:
+        fixed = {name: _constant(view) for name, view in self.fixed.items()}
+        return fixed | {"screened": self._screened_view, "level means": self._level_means_view}
+
+    def screened_in_all(self, folds: list[Rows]) -> Pair:
+        """The columns that pass screening on each of these sets of rows."""
+        x_sets, y_sets = zip(*map(self._columns, folds), strict=True)
+        x_columns, y_columns = (
+            np.flatnonzero(np.bincount(np.concatenate(sets)) == len(sets))
+            for sets in (x_sets, y_sets)
+        )
+        return self._selected(x_columns, y_columns)
+
+    def _columns(self, rows: Rows) -> tuple[Columns, Columns]:
+        if self.pair.columns <= _MOST_UNSCREENED:
+            return np.arange(self.pair.x.columns), np.arange(self.pair.y.columns)
+        name = rows.tobytes()
+        if name not in self._screened:
+            self._screened[name] = screen(self.pair, rows)
+        return self._screened[name]
+
+    def _selected(self, x_columns: Columns, y_columns: Columns) -> Pair:
+        return replace(self.pair, x=self.pair.x.select(x_columns), y=self.pair.y.select(y_columns))
+
+    def _screened_view(self, rows: Rows) -> Pair | None:
+        view = self._selected(*self._columns(rows))
+        if view.columns > _MOST_KEPT_SHARE * self.pair.columns:
+            return None
+        return _compressed(view, _ALL_VARIANCE)
+
+    def _level_means_view(self, rows: Rows) -> Pair | None:
+        if not (self.pair.x.may_be_categories.any() or self.pair.y.may_be_categories.any()):
+            return None
+        return with_level_means(self._selected(*self._columns(rows)), rows)
+
+
+def _constant(view: Pair) -> View:
+    return lambda rows: view
+
+
+def _compressed(pair: Pair, share: float) -> Pair:
+    """Each wide side as its leading principal components, if it has any above noise."""
+
+    def of(side: Ranks) -> Ranks:
+        components = leading_components(side.scores, share) if side.columns > FEW_COLUMNS else None
+        return side if components is None else Ranks.of(components, side.weights)
+
+    return replace(pair, x=of(pair.x), y=of(pair.y))
