@@ -104,6 +104,13 @@ def test_a_bound_near_what_its_rows_can_show_is_saturated(rng):
     assert far.saturated and not near.saturated
 
 
+def test_separated_samples_allow_for_rows_that_were_not_seen(rng):
+    # 150 rows a side cannot rule out that 2% of each distribution lies within the other.
+    x, y = rng.normal(size=(2, 150, 2))
+    found = dc.estimate(x + 20, y, "tv")
+    assert found.value == pytest.approx(1) and 0.9 < found.interval[0] < 0.98
+
+
 @pytest.mark.parametrize(
     ("divergence", "ceiling"),
     [

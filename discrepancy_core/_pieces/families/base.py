@@ -117,6 +117,10 @@ class Family(abc.ABC):
         """How to read a trained critic, judged from its `validation` rows."""
         return Calibration()
 
+    def with_unseen(self, p: Sample, q: Sample) -> tuple[Sample, Sample] | None:
+        """The outputs `p` and `q` with any rows added that their variance must allow for."""
+        return None
+
     def is_saturated(self, outputs: Callable[[], Sequence[Sample]]) -> bool:
         """Whether the truth may be far above the value. `outputs()` gives held-out P and Q."""
         return False

@@ -54,6 +54,18 @@ class RatioBound(Family):
         values = np.nan_to_num([cautious_value(cap) for cap in _CAPS], nan=-np.inf)
         return Calibration(cap=_CAPS[values.argmax()])
 
+    def with_unseen(self, p: Sample, q: Sample) -> tuple[Sample, Sample] | None:
+        """One stray a side if none was seen, where capped scores would have no variance at all.
+
+        Over three folds this gives about the margin of the rule of three.
+        """
+        if p.values.min() <= q.values.max():
+            return None
+        return (
+            _with_one_more(p, q.values.min(), math.inf),
+            _with_one_more(q, p.values.max(), math.inf),
+        )
+
     def is_saturated(self, outputs: Callable[[], Sequence[Sample]]) -> bool:
         p, q = outputs()
         lowest_of_p = np.quantile(p.values, _LEAST_OVERLAP)

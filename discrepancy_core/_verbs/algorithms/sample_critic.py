@@ -120,6 +120,9 @@ class TrainedCritic:
         """The discrepancy between these rows of x and of y, as this critic sees it."""
         p, q = map(self.outputs, rows)
         score = score_with_variance(self.objective.discrepancy, p, q, key)
+        if fuller := self.objective.family.with_unseen(p, q):
+            cautious = score_with_variance(self.objective.discrepancy, *fuller, key)
+            score = Score(score.value, max(score.variance, cautious.variance))
         factor = self.calibration.factor
         return Score(score.value * factor, score.variance * factor**2)
 
