@@ -11,14 +11,17 @@ import discrepancy_core as dc
 tasks = {path.stem: np.load(path) for path in sorted(Path(sys.argv[1]).glob("*.npz"))}
 truths = np.array([task["truth"] for task in tasks.values()])
 found = {"benchmark-mi's InfoNCE": np.array([task["peer"] for task in tasks.values()])}
-for method in ("mi", "infonce"):
+intervals = []
+for method in sys.argv[2:] or ("mi", "infonce"):
     rows, shapes = [], set()
     for task in tasks.values():
         x, y = task["x"], task["y"]
         for _ in range(1 if (x.shape, y.shape) in shapes else 2):
             start = time.perf_counter()
-            value = dc.mutual_information(x, y, method).value
-        rows.append((value, time.perf_counter() - start))
+            result = dc.mutual_information(x, y, method)
+        rows.append((result.value, time.perf_counter() - start))
+        if method == "mi":
+            intervals.append(result.interval)
         shapes.add((x.shape, y.shape))
     found[method] = np.array(rows)
 
@@ -37,3 +40,9 @@ for method, (values, seconds) in ((name, each.T) for name, each in found.items()
                 f"| {method} | {group} | {errors.mean():.3f} | {errors.max():.3f} | "
                 f"{(errors <= 0.1).sum()} of {chosen.sum()} | {seconds[chosen].mean():.2f} |"
             )
+
+low, high = np.transpose(intervals)
+print(
+    f"Intervals of mi: {np.isfinite(high).sum()} finite, median width {np.median(high - low):.3f}, "
+    f"{((low <= truths) & (truths <= high)).sum()} cover the truth."
+)

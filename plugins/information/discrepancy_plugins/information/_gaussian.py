@@ -6,8 +6,7 @@ ratio, which cannot, always has the last word.
 """
 
 import math
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
 from jaxtyping import Float, PRNGKeyArray
@@ -20,6 +19,7 @@ from ._folds import Fold, pooled
 from ._pair import Pair
 from ._pair import Rows as Indices
 from ._reading import Reading
+from ._variates import Variates
 from ._views import View
 
 Rows = Float[np.ndarray, "rows columns"]
@@ -35,10 +35,6 @@ _LEAST_ROWS_A_COLUMN = 3
 _LEAST_Z_SCORE = 4.0
 # A canonical correlation must exceed this many on the validation rows.
 _LEAST_VALIDATION_Z_SCORE = 2.5
-# Keeps the log density ratio within float32 where a column of y all but repeats one of x.
-_LARGEST_SQUARED_CORRELATION = 1 - 1e-4
-# Principal axes with less than this share of the largest variance are dropped as collinear.
-_LEAST_VARIANCE_SHARE = 1e-6
 # InfoNCE's bias grows quickly within this many nats of its ceiling, log K.
 _SATURATION_MARGIN = 3
 # That bias is measured on normal rows with these shares of the formula's information.
@@ -59,8 +55,8 @@ def linear_reading(pair: Pair, key: PRNGKeyArray) -> Reading | None:
     rows = len(pair)
     if _LEAST_ROWS_A_COLUMN * pair.columns > rows:
         return None
-    variates = _Variates.fit(pair, np.arange(rows))
-    squares = variates.squares(np.arange(rows), pair)
+    variates = Variates.fit(pair.x.scores, pair.y.scores, pair, np.arange(rows))
+    squares = variates.squares(np.arange(rows))
     plug_in = _information(squares)
     bias = _plug_in_bias(rows, *variates.ranks)
 
@@ -91,51 +87,13 @@ def held_out_linear_reading(pair: Pair, view: View, folds: list[Fold]) -> Readin
         seen = view(fold.seen)
         if seen is None or _LEAST_ROWS_A_COLUMN * seen.columns > len(fold.training):
             return None
-        variates = _Variates.fit(seen, fold.training)
+        variates = Variates.fit(seen.x.scores, seen.y.scores, pair, fold.training)
         # The training rows overstate the correlations that they chose.
-        squares = variates.squares(fold.validation, seen)
+        squares = variates.squares(fold.validation)
         squares *= squares * len(fold.validation) > _LEAST_VALIDATION_Z_SCORE**2
         scores.append(_score(seen, variates.u, variates.v, squares, fold.test, fold.key))
     score = pooled(pair, folds, scores)
     return Reading(score.value, math.sqrt(score.variance), min(each.ceiling for each in scores))
-
-
-@dataclass(frozen=True)
-class _Variates:
-    """Canonical variates of every row.
-
-    Attributes:
-        u: Those of x.
-        v: Those of y.
-        ranks: How many independent columns each side has.
-    """
-
-    u: Rows
-    v: Rows
-    ranks: tuple[int, int]
-
-    @classmethod
-    def fit(cls, pair: Pair, rows: Indices) -> Self:
-        mass = pair.index.take(rows).mass
-        x, y = (_whiten(side.scores, rows, mass) for side in (pair.x, pair.y))
-        x_axes, _, y_axes = np.linalg.svd((x[rows].T * mass) @ y[rows], full_matrices=False)
-        return cls(x @ x_axes, y @ y_axes.T, (x.shape[1], y.shape[1]))
-
-    def squares(self, rows: Indices, pair: Pair) -> Squares:
-        """Each pair's ρ² on these rows, or zero where ρ is negative."""
-        mass = pair.index.take(rows).mass
-        u, v = self.u[rows], self.v[rows]
-        # This form is exact for variates of unit variance, and keeps its precision near one.
-        correlations = 2 * (mass @ (u * v)) / np.maximum(mass @ (u**2 + v**2), 1e-12)
-        return np.minimum(np.maximum(correlations, 0) ** 2, _LARGEST_SQUARED_CORRELATION)
-
-
-def _whiten(values: Rows, rows: Indices, mass: Float[np.ndarray, " taken"]) -> Rows:
-    """Principal components that have unit variance on these rows."""
-    values = values - mass @ values[rows]
-    variances, axes = np.linalg.eigh((values[rows].T * mass) @ values[rows])
-    kept = variances > _LEAST_VARIANCE_SHARE * max(variances[-1], _LEAST_VARIANCE_SHARE)
-    return values @ (axes[:, kept] / np.sqrt(variances[kept]))
 
 
 def _information(squares: Squares) -> float:

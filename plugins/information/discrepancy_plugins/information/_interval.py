@@ -1,29 +1,67 @@
-"""An interval for the truth, from estimates that can only fall short of it."""
+"""An interval for the truth, from estimates that fall short of it by an unknown amount.
+
+No rows can prove an upper limit on information (McAllester and Stratos 2020). This one holds where
+the learners' shortfall shows in their learning curves, in their overfitting, in their disagreement
+or in a planted signal. Where those show that it is large, the upper end is infinite.
+"""
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
 import discrepancy_core as dc
+from discrepancy_core import extend
 
 from ._entropy import Entropy
 from ._pair import Pair
 from ._reading import Reading
 
+# What is still to be gained, as a multiple of what the last fourfold of rows gained. It is the sum
+# of all later gains if the shortfall falls as rows^-0.37; the usual rate is rows^-0.5 or faster.
+_GAINS_TO_COME = 1.5
+# An upper end further above the value than this rests on too long an extrapolation: half of the
+# value, but no less than half a nat and no more than one.
+_LONGEST_SHARE = 0.5
+_LONGEST_REACH = (0.5, 1.0)
+# An estimate that is saturated within so many nats of the best one leaves the truth unlimited.
+_NEAR_THE_BEST = 0.5
 # A value above this share of a variable's entropy is saturated: the other all but determines it.
 _SATURATED_SHARE = 0.97
 
 
 def estimate_from(
-    pair: Pair, best: Reading, readings: Sequence[Reading], unseen: float, **diagnostics: Any
+    pair: Pair, best: Reading, readings: Sequence[Reading], *, unseen: float, **diagnostics: Any
 ) -> dc.Estimate:
+    """The result, held to 0 ≤ I(X; Y) ≤ min(H(X), H(Y)).
+
+    Args:
+        pair: The rows.
+        best: The reading that gives the value and the lower end.
+        readings: All that bear on the upper end.
+        unseen: The nats that the learners miss of a planted signal.
+        **diagnostics: For the result.
+    """
     entropy = Entropy.of_pair(pair)
-    value = min(max(best.value, 0.0), entropy.value)
+    value = min(max(best.estimate, 0.0), entropy.value)
     low = min(max(best.interval[0], 0.0), value)
-    high = max(each.interval[1] + max(each.gain, 0) + max(each.gap, 0) for each in readings) + unseen
-    high = max(min(high, entropy.limit), value)
+    high = max(min(_upper_end(value, readings, unseen), entropy.limit), value)
     diagnostics |= {
         "saturated": best.saturated or value > _SATURATED_SHARE * entropy.value,
         "ceiling": min(entropy.value, best.ceiling),
     }
     return dc.Estimate(value, (low, high), "estimate", "nats", diagnostics)
+
+
+def _upper_end(value: float, readings: Sequence[Reading], unseen: float) -> float:
+    if any(each.saturated and each.value > value - _NEAR_THE_BEST for each in readings):
+        return math.inf
+    reached = max(
+        extend.normal_interval(max(each.value, 0.0), each.error)[1]
+        + _GAINS_TO_COME * max(each.gain, 0.0)
+        + max(each.gap, 0.0)
+        for each in readings
+    )
+    # As much as was missed of the planted signal may lie unseen, and as much again in each nat.
+    high = reached + unseen * (1 + value)
+    least, most = _LONGEST_REACH
+    return high if high - value <= min(max(_LONGEST_SHARE * value, least), most) else math.inf

@@ -75,7 +75,7 @@ class KSG:
                 "Use fewer neighbours, or 'mi'."
             )
         unseen = 0.0 if pair.columns <= MOST_COLUMNS else math.inf
-        return estimate_from(pair, reading, [reading], unseen)
+        return estimate_from(pair, reading, [reading], unseen=unseen)
 
     def independence_test(
         self, x: dc.Sample, y: dc.Sample, *, permutations: int, key: PRNGKeyArray
@@ -108,7 +108,9 @@ class KSG:
         shuffled = [self._of_samples(*extend.unpaired(u, v, rng)) for _ in range(_DRAWS)]
         error = max(reading.error, float(np.std(shuffled, ddof=1))) * math.sqrt(1 + 1 / _DRAWS)
         baseline = float(np.mean(shuffled))
-        return replace(reading, value=reading.value - baseline, error=error, gap=abs(baseline))
+        # Under dependence a row has fewer such neighbours, so all of the baseline may be too much.
+        gain = reading.gain + max(baseline, 0.0)
+        return replace(reading, value=reading.value - baseline, error=error, gain=gain)
 
     def _of_rows(self, u: dc.Sample, v: dc.Sample, rng: np.random.Generator) -> Reading | None:
         """The estimate on unweighted points, with its error and learning curve from subsamples.

@@ -21,20 +21,20 @@ from ._ranks import Ranks
 Column = Float[np.ndarray, " rows"]
 
 _CORRELATION = 0.8  # half a nat
+# Where a smaller share of the signal is found, the rows cannot limit what else is missed.
+_LEAST_SHARE_FOUND = 0.5
 _STREAM = 6
-KIND = "product"
 
 
-def planted_signal(pair: Pair, fold: Fold) -> tuple[float, float]:
-    """The size of a signal that is planted in these rows, and how much a critic finds, in nats."""
+def missed_information(pair: Pair, fold: Fold) -> float:
+    """How many nats of a planted signal a critic misses; infinite if it misses most of them.
+
+    One direction of y is made to follow the product of two directions of x. No column correlates
+    with another, and none stands out. Both variables keep their rows, and so their distributions.
+    """
     rng = extend.host_rng(fold.key, _STREAM)
     first, second = _projections(pair.x, 2, rng)
-    if KIND == "product":
-        cause = _normal_scores(first * second)
-    elif KIND == "abs":
-        cause = _normal_scores(np.abs(first))
-    else:
-        cause = _normal_scores(np.cos(2 * first))
+    cause = _normal_scores(first * second)
     effect = _normal_scores(_projections(pair.y, 1, rng)[0])
     noisy = _CORRELATION * cause + math.sqrt(1 - _CORRELATION**2) * rng.normal(size=len(pair))
     partners = np.empty(len(pair), int)
@@ -42,7 +42,8 @@ def planted_signal(pair: Pair, fold: Fold) -> tuple[float, float]:
 
     planted = replace(pair, y=pair.y.take(partners, pair.y.weights))
     found = Critic.train(planted, fold).score(fold.test).value
-    return _normal_information(cause[fold.test], effect[partners][fold.test], pair, fold), found
+    size = _normal_information(cause[fold.test], effect[partners][fold.test], pair, fold)
+    return max(size - found, 0.0) if found >= _LEAST_SHARE_FOUND * size else math.inf
 
 
 def _projections(side: Ranks, count: int, rng: np.random.Generator) -> list[Column]:

@@ -50,9 +50,10 @@ class Ranks:
         codes = np.empty(values.shape, np.int32)
         for place, column in enumerate(values.T):
             codes[:, place] = np.unique(column, return_inverse=True)[1]
-        varying = np.flatnonzero(codes.any(axis=0))
+        varies = codes.any(axis=0)
+        varies[0] |= not varies.any()
         whole = cls(values, codes, weights)
-        return whole if len(varying) == whole.columns else whole.select(varying)
+        return whole if varies.all() else whole.select(np.flatnonzero(varies))
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -63,8 +64,6 @@ class Ranks:
         return type(self)(self.values[rows], self.codes[rows], weights)
 
     def select(self, columns: Int[np.ndarray, " chosen"]) -> Self:
-        """These columns alone; or the first, if none is named."""
-        columns = columns if len(columns) else np.zeros(1, int)
         return type(self)(self.values[:, columns], self.codes[:, columns], self.weights)
 
     @property
@@ -93,6 +92,14 @@ class Ranks:
     def scores(self) -> Float[np.ndarray, "rows columns"]:
         """Normal scores: the normal quantile of each value's middle rank."""
         return ndtri(self.shares)
+
+    def cosines(
+        self, rows: Int[np.ndarray, " taken"] | slice, count: int
+    ) -> Float[np.ndarray, "taken cosines"]:
+        """cos(kπu) of each middle rank u for k from 1 to `count`, each column's together."""
+        shares = self.shares[rows].astype(np.float32)
+        frequencies = np.pi * np.arange(1, count + 1, dtype=np.float32)
+        return np.cos(shares[:, :, None] * frequencies).reshape(len(shares), -1)
 
     @cached_property
     def features(self) -> Float[np.ndarray, "rows features"]:

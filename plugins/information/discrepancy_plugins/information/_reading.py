@@ -6,6 +6,7 @@ from discrepancy_core import extend
 
 # A learning curve's other point is at this share of the rows.
 FEWER_ROWS = 0.25
+_MOST_ADDED_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,16 @@ class Reading:
     gain: float = 0.0
     gap: float = 0.0
     excess: float = 0.0
+
+    @property
+    def estimate(self) -> float:
+        """The value, with what its model lost by learning from finite rows put back.
+
+        A fitted model scores above the best of its kind on its own rows by about as much as it
+        scores below on others, as in Akaike's criterion. So half of the gap is added. Noise alone
+        can open a gap too, so what is added is held to a share of what was found.
+        """
+        return self.value + max(min(self.gap / 2, _MOST_ADDED_SHARE * self.value), 0.0)
 
     @property
     def interval(self) -> tuple[float, float]:

@@ -21,6 +21,7 @@ from .._critic import Critic, critic_reading
 from .._folds import Fold, folds_of, pooled
 from .._pair import Pair
 from .._reading import FEWER_ROWS, Reading
+from .._views import constant
 from .task import Task, label_columns
 
 # The cost grows with the square of the columns that are predicted, and the accuracy falls.
@@ -96,7 +97,7 @@ def _of_labels(pair: Pair, key: PRNGKeyArray) -> Reading:
         return Reading(0.0, 0.0, math.inf)
     pair = replace(pair, y=pair.y.select(columns))
     folds = folds_of(pair, key)
-    return critic_reading(pair, lambda rows: pair, Critic.train(pair, folds[0]), folds)
+    return critic_reading(pair, constant(pair), Critic.train(pair, folds[0]), folds)
 
 
 def _folds(pair: Pair, rng: np.random.Generator, key: PRNGKeyArray) -> list[Fold]:

@@ -14,12 +14,13 @@ from jaxtyping import Int
 from .._pair import Pair, Rows
 from .._ranks import Ranks
 from .components import FEW_COLUMNS, leading_components
+from .curves import curves
 from .levels import with_level_means
 from .screening import screen
 
 Columns = Int[np.ndarray, " chosen"]
 View = Callable[[Rows], Pair | None]
-"""From the rows that may be learned from to all the rows anew; `None` where it changes nothing."""
+"""From the rows that may be learned from to all the rows anew; `None` where it has nothing new."""
 
 # So few columns in all are learned as well without screening.
 _MOST_UNSCREENED = 4
@@ -49,10 +50,18 @@ class Views:
 
     @property
     def by_name(self) -> dict[str, View]:
-        fixed = {name: _constant(view) for name, view in self.fixed.items()}
-        return fixed | {"screened": self._screened_view, "level means": self._level_means_view}
+        """The views among which the critics choose."""
+        fixed = {name: constant(view) for name, view in self.fixed.items()}
+        return fixed | {"screened": self.screened, "level means": self._level_means}
 
-    def screened_in_all(self, folds: list[Rows]) -> Pair:
+    def screened(self, rows: Rows) -> Pair | None:
+        """The columns that pass screening; their principal components, if they are still many."""
+        view = self._selected(*self._columns(rows))
+        if view is None or view.columns > _MOST_KEPT_SHARE * self.pair.columns:
+            return None
+        return _compressed(view, _ALL_VARIANCE)
+
+    def screened_in_all(self, folds: list[Rows]) -> Pair | None:
         """The columns that pass screening on each of these sets of rows."""
         x_sets, y_sets = zip(*map(self._columns, folds), strict=True)
         x_columns, y_columns = (
@@ -60,6 +69,10 @@ class Views:
             for sets in (x_sets, y_sets)
         )
         return self._selected(x_columns, y_columns)
+
+    def curves_of(self, name: str) -> View:
+        """Sums of curves in the columns of another view."""
+        return lambda rows: curves(self.by_name[name](rows) or self.pair, rows)
 
     def _columns(self, rows: Rows) -> tuple[Columns, Columns]:
         if self.pair.columns <= _MOST_UNSCREENED:
@@ -69,22 +82,18 @@ class Views:
             self._screened[name] = screen(self.pair, rows)
         return self._screened[name]
 
-    def _selected(self, x_columns: Columns, y_columns: Columns) -> Pair:
+    def _selected(self, x_columns: Columns, y_columns: Columns) -> Pair | None:
+        if not (len(x_columns) and len(y_columns)):
+            return None
         return replace(self.pair, x=self.pair.x.select(x_columns), y=self.pair.y.select(y_columns))
 
-    def _screened_view(self, rows: Rows) -> Pair | None:
+    def _level_means(self, rows: Rows) -> Pair | None:
         view = self._selected(*self._columns(rows))
-        if view.columns > _MOST_KEPT_SHARE * self.pair.columns:
-            return None
-        return _compressed(view, _ALL_VARIANCE)
-
-    def _level_means_view(self, rows: Rows) -> Pair | None:
-        if not (self.pair.x.may_be_categories.any() or self.pair.y.may_be_categories.any()):
-            return None
-        return with_level_means(self._selected(*self._columns(rows)), rows)
+        return view and with_level_means(view, rows)
 
 
-def _constant(view: Pair) -> View:
+def constant(view: Pair) -> View:
+    """The view that is the same whichever rows are learned from."""
     return lambda rows: view
 
 

@@ -50,6 +50,13 @@ def screen(pair: Pair, rows: Rows) -> tuple[Int[np.ndarray, " of_x"], Int[np.nda
     return np.flatnonzero(x_passes), np.flatnonzero(y_passes)
 
 
+def column_z_scores(pair: Pair) -> Float[np.ndarray, "of_x of_y"]:
+    """For each column of x and each of y, the largest z-score between two of their cosines."""
+    x, y = (_Side(side, np.arange(len(pair))) for side in (pair.x, pair.y))
+    squares = _squared_z_scores(x.features, y.weights * y.features)
+    return np.sqrt(squares.reshape(pair.x.columns, _COSINES, -1, _COSINES).max(axis=(1, 3)))
+
+
 @dataclass(frozen=True)
 class _Side:
     """One variable on the rows that are screened."""
@@ -60,9 +67,7 @@ class _Side:
     @cached_property
     def features(self) -> Features:
         """Centred cosines, each column's together."""
-        shares = self.ranks.shares[self.rows].astype(np.float32)
-        frequencies = np.pi * np.arange(1, _COSINES + 1, dtype=np.float32)
-        cosines = np.cos(shares[:, :, None] * frequencies).reshape(len(shares), -1)
+        cosines = self.ranks.cosines(self.rows, _COSINES)
         return cosines - np.average(cosines, axis=0, weights=self.weights[:, 0])
 
     @cached_property
@@ -86,18 +91,18 @@ def _threshold(tests: int) -> float:
 def _beyond_chance(
     a: Features, b: Features, tests: int
 ) -> tuple[Bool[np.ndarray, " of_a"], Bool[np.ndarray, " of_b"]]:
-    """The features of each that correlate with one of the other.
-
-    The statistic is the self-normalised sum Σab / √Σa²b², whose tails are light for any data.
-    """
+    """The features of each that correlate with one of the other."""
     of_a, of_b = np.zeros(a.shape[1], bool), np.zeros(b.shape[1], bool)
-    b_squares = b**2
     for start in range(0, a.shape[1], _TILE):
-        tile = a[:, start : start + _TILE].T
-        passes = (tile @ b) ** 2 > _threshold(tests) ** 2 * (tile**2 @ b_squares)
+        passes = _squared_z_scores(a[:, start : start + _TILE], b) > _threshold(tests) ** 2
         of_a[start : start + _TILE] = passes.any(axis=1)
         of_b |= passes.any(axis=0)
     return of_a, of_b
+
+
+def _squared_z_scores(a: Features, b: Features) -> Float[np.ndarray, "of_a of_b"]:
+    """The self-normalised sums (Σab)² / Σa²b², whose tails are light for any data."""
+    return (a.T @ b) ** 2 / ((a**2).T @ b**2 + np.finfo(np.float32).tiny)
 
 
 def _any_cosine(passes: Bool[np.ndarray, " features"]) -> Mask:
