@@ -73,12 +73,14 @@ class TrainedPairCritic:
         """How many rows are scored against each other."""
         return _rows_a_call(self.method, self.network)
 
-    def score(self, rows: Subsets, key: PRNGKeyArray) -> PairScore:
+    def score(self, rows: Subsets, key: PRNGKeyArray, most: int | None = None) -> PairScore:
         """The bound on these paired rows: its weighted mean over blocks of them.
 
         Args:
             rows: The same rows of x and of y, in random order.
             key: For dropout, and for the choice of negatives.
+            most: The most rows in a block; by default `rows_a_call`. Smaller blocks cost less,
+                and have a lower ceiling.
 
         Returns:
             The score, with a variance that is clustered by any groups.
@@ -88,7 +90,7 @@ class TrainedPairCritic:
         cap = jax.device_put(self.cap)
         readings, shares, influences = [], [], []
         start = 0
-        for size, sides in blocks(rows, self.rows_a_call):
+        for size, sides in blocks(rows, most or self.rows_a_call):
             block = slice(start, start + size)
             start += size
             groups = self._groups_to_mask(sample, chosen[block], len(sides[0]))

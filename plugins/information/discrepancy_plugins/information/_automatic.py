@@ -1,6 +1,7 @@
 """`mi`: the best of several estimates, each of which errs low where it does not suit the data."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 from jaxtyping import PRNGKeyArray
@@ -9,7 +10,7 @@ import discrepancy_core as dc
 from discrepancy_core import extend
 
 from ._columnwise import columnwise_reading
-from ._critic import BOUND, best_view, critic_reading
+from ._critic import BOUND, Critic, best_view, critic_reading
 from ._density import density_reading
 from ._folds import Fold, folds_of
 from ._gaussian import held_out_linear_reading, linear_reading
@@ -32,8 +33,8 @@ _NEAREST_NEIGHBOUR = KSG(neighbours=1, parts_categories=True)
 _HIGH_INFORMATION = 2.0
 # A critic must beat the linear estimate by so many nats to show that there is more to find.
 _CLEAR_LEAD = 0.02
-# They are also tried where single columns together read so many nats more than any estimate.
-_MUCH_MISSED = 0.15
+# A critic has stalled if even on its own rows it scores so many nats below the linear estimate.
+_STALLED = 0.15
 
 
 @dataclass(frozen=True)
@@ -54,22 +55,22 @@ class Automatic:
         # The chosen view's columns, as one choice for all the rows.
         focus = views.fixed.get(name) or screened or pair
 
+        linear = _linear(views, name, folds, key)
         found = {
-            "critic": critic_reading(pair, views.by_name[name], first, folds),
-            "linear": _linear(views, name, folds, key),
-            "neighbours": screened and _neighbours(screened, key),
+            "critic": _critic(views, name, first, folds, linear),
+            "linear": linear,
+            "neighbours": _neighbours(screened, key) if screened else None,
+            "columns": columnwise_reading(focus, key),
         }
+        if _needs_density(found):
+            found["density"] = density_reading(focus, key)
         readings = {source: each for source, each in found.items() if each}
-        second_opinion = columnwise_reading(focus, key)
-        if _needs_density(readings, second_opinion) and (density := density_reading(focus, key)):
-            readings["density"] = density
 
-        source = _source(readings)
-        evidence = [*readings.values(), *filter(None, [second_opinion])]
-        # Screening is no help with the planted signal, and the columns that it dropped may hold one.
+        source, best = _best(readings)
+        # The planted signal is in no column more than another, so it is sought without screening.
         unseen = missed_information(views.fixed.get(name, pair), folds[0])
         return estimate_from(
-            pair, readings[source], evidence, unseen=unseen, source=source, view=name, all=readings|({'cw':second_opinion} if second_opinion else {})
+            pair, best, list(readings.values()), unseen=unseen, source=source, view=name
         )
 
     def independence_test(
@@ -79,6 +80,19 @@ class Automatic:
         u, v = (Ranks.of(each.values).features for each in (x, y))
         groups = "independent" if x.groups is None else x.groups
         return dc.independence_test(u, v, BOUND, permutations=permutations, groups=groups, key=key)
+
+
+def _critic(
+    views: Views, name: str, first: Critic, folds: list[Fold], linear: Reading | None
+) -> Reading:
+    """InfoNCE through the chosen view; again with curves as inputs, if the network has stalled."""
+    pair = views.pair
+    plain = critic_reading(pair, views.by_name[name], first, folds)
+    if not linear or plain.saturated or plain.value + plain.gap > linear.interval[0] - _STALLED:
+        return plain
+    view = views.with_curves(name)
+    first = Critic.train(view(folds[0].seen) or pair, folds[0])
+    return max(plain, critic_reading(pair, view, first, folds), key=lambda each: each.estimate)
 
 
 def _linear(views: Views, name: str, folds: list[Fold], key: PRNGKeyArray) -> Reading | None:
@@ -108,23 +122,23 @@ def _neighbours(pair: Pair, key: PRNGKeyArray) -> Reading | None:
     return one if one is not None and one.interval[0] > few.value else few
 
 
-def _needs_density(readings: dict[str, Reading], second_opinion: Reading | None) -> bool:
-    """Whether there is much to find, or more than was found, that a Gaussian does not explain."""
-    best = max(each.value for each in readings.values())
-    if second_opinion and second_opinion.interval[0] > best + _MUCH_MISSED:
-        return True
-    linear = readings.get("linear")
-    is_linear = linear is not None and not linear.saturated and linear.value > best - _CLEAR_LEAD
+def _needs_density(found: Mapping[str, Reading | None]) -> bool:
+    """Whether there is much to find, and a Gaussian copula does not explain it."""
+    best = max(each.value for source, each in found.items() if each and source != "columns")
+    linear = found["linear"]
+    is_linear = linear and not linear.saturated and linear.value > best - _CLEAR_LEAD
     return best > _HIGH_INFORMATION and not is_linear
 
 
-def _source(readings: dict[str, Reading]) -> str:
-    """The largest estimate. The noisier ones must win by their error, and beat zero by twice it."""
+def _best(readings: Mapping[str, Reading]) -> tuple[str, Reading]:
+    """The largest estimate. A noisy one must win by its margin of error, and beat 0 by twice it."""
     steady = [name for name in ("critic", "linear") if name in readings]
     source = max(steady, key=lambda name: readings[name].estimate)
-    for name in ("neighbours", "density"):
-        if rival := readings.get(name):
-            lead = rival.estimate - readings[source].estimate
-            if lead > rival.error and rival.interval[0] > rival.value / 2:
-                source = name
-    return source
+    best = readings[source]
+    for name in ("neighbours", "density", "columns"):
+        rival = readings.get(name)
+        if rival and rival.estimate - rival.margin > best.estimate and 2 * rival.margin < rival.value:
+            if name == "columns":
+                rival = replace(rival, excess=max(rival.interval[0] - best.interval[0], 0.0))
+            source, best = name, rival
+    return source, best

@@ -2,9 +2,11 @@
 
 For any matching of columns, I(X; Y) ≥ Σ I(Xⱼ; Yⱼ) - TC(X), where the total correlation TC is what
 the matched columns of X tell about each other. Only its linear part is measured, so the sum may be
-too high. It is never reported: it only shows that the other estimates may have missed something.
+too high. It may raise an interval's upper end, and the value too where those columns look
+independent, but never the lower end.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -41,16 +43,26 @@ def columnwise_reading(pair: Pair, key: PRNGKeyArray) -> Reading | None:
         replace(pair, x=pair.x.select(match[:1]), y=pair.y.select(match[1:])) for match in matches
     ]
     readings = [each for single in singles if (each := _NEIGHBOURS.reading(single, key))]
-    shared = min(map(_total_correlation, (pair.x, pair.y), matches.T))
+    sides = pair.x.select(matches[:, 0]), pair.y.select(matches[:, 1])
+    shared = min(map(_total_correlation, sides))
+    if not math.isfinite(shared):
+        return None
     return Reading(
         value=sum(each.value for each in readings) - shared,
         error=float(np.linalg.norm([each.error for each in readings])),
         ceiling=sum(each.ceiling for each in readings),
         gain=sum(each.gain for each in readings),
+        excess=0.0 if any(map(_look_independent, sides)) else math.inf,
+        is_flexible=False,
     )
 
 
-def _total_correlation(side: Ranks, columns: np.ndarray) -> float:
+def _look_independent(side: Ranks) -> bool:
+    """Whether no two of its columns depend on each other beyond chance."""
+    return bool(np.triu(column_z_scores(Pair(side, side)), 1).max() < _LEAST_Z_SCORE)
+
+
+def _total_correlation(side: Ranks) -> float:
     """-½ log det R, as for normal variables with the correlations R of these normal scores."""
-    covariance = np.cov(side.scores[:, columns].T, aweights=side.weights)
+    covariance = np.cov(side.scores.T, aweights=side.weights)
     return float(np.log(np.diag(covariance)).sum() - np.linalg.slogdet(covariance)[1]) / 2

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Self
 
 import numpy as np
+from jaxtyping import PRNGKeyArray
 
 import discrepancy_core as dc
 from discrepancy_core import extend
@@ -22,6 +23,9 @@ from ._views import View
 BOUND = dc.Information(InfoNCE(positive=0.5, doubt=1e-3))
 
 _MOST_COMPARED_ROWS = 4096  # on which two scores are set against each other
+# Up to so many nats, blocks of so many rows read as larger ones do, at a quarter of the cost.
+_SMALL_BLOCK = 512
+_MOST_IN_SMALL_BLOCKS = 1.8
 _CURVE_STREAM = 5
 
 
@@ -46,7 +50,16 @@ class Critic:
 
     def score(self, rows: Rows) -> extend.PairScore:
         subsets = tuple(extend.Subset(each, rows) for each in self.inputs)
-        return self.network.score(subsets, self.fold.key)
+        return contrast(self.network, subsets, self.fold.key)
+
+
+def contrast(
+    critic: extend.TrainedPairCritic, rows: extend.Subsets, key: PRNGKeyArray
+) -> extend.PairScore:
+    """InfoNCE on these rows: in small blocks, unless it nears their ceiling."""
+    score = critic.score(rows, key, _SMALL_BLOCK)
+    needs_more = len(rows[0]) > _SMALL_BLOCK and score.value > _MOST_IN_SMALL_BLOCKS
+    return critic.score(rows, key) if needs_more else score
 
 
 def best_view(views: Mapping[str, View], fold: Fold) -> tuple[str, Critic]:

@@ -14,7 +14,7 @@ from scipy.special import digamma
 
 from discrepancy_core import extend
 
-from ._critic import BOUND
+from ._critic import BOUND, contrast
 from ._folds import Fold, pooled
 from ._pair import Pair
 from ._pair import Rows as Indices
@@ -69,7 +69,7 @@ def linear_reading(pair: Pair, key: PRNGKeyArray) -> Reading | None:
     scored = np.arange(min(rows, _MOST_SCORED_ROWS))
     score = _score(pair, variates.u, variates.v, squares, scored, key)
     error = math.sqrt(squares.sum() / len(scored) + null_deviation**2)
-    reading = Reading(min(plug_in, score.value) - bias, error, score.ceiling)
+    reading = Reading(min(plug_in, score.value) - bias, error, score.ceiling, is_flexible=False)
     if plug_in - bias < max(score.ceiling - _SATURATION_MARGIN, score.ceiling / 2):
         return reading
     low, value = _matching_information(pair, squares, score, scored, key)
@@ -93,7 +93,8 @@ def held_out_linear_reading(pair: Pair, view: View, folds: list[Fold]) -> Readin
         squares *= squares * len(fold.validation) > _LEAST_VALIDATION_Z_SCORE**2
         scores.append(_score(seen, variates.u, variates.v, squares, fold.test, fold.key))
     score = pooled(pair, folds, scores)
-    return Reading(score.value, math.sqrt(score.variance), min(each.ceiling for each in scores))
+    ceiling = min(each.ceiling for each in scores)
+    return Reading(score.value, math.sqrt(score.variance), ceiling, is_flexible=False)
 
 
 def _information(squares: Squares) -> float:
@@ -128,7 +129,7 @@ def _score(
     embeddings = _gaussian_critic(u, v, squares)
     padded = (np.pad(each, ((0, 0), (0, -each.shape[1] % _WIDTH_STEP))) for each in embeddings)
     dot_product = extend.TrainedPairCritic(BOUND, network=None, steps=0, cap=math.inf)
-    return dot_product.score(pair.subsets(*padded, rows), key)
+    return contrast(dot_product, pair.subsets(*padded, rows), key)
 
 
 def _matching_information(

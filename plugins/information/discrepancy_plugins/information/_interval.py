@@ -44,7 +44,7 @@ def estimate_from(
     entropy = Entropy.of_pair(pair)
     value = min(max(best.estimate, 0.0), entropy.value)
     low = min(max(best.interval[0], 0.0), value)
-    high = max(min(_upper_end(value, readings, unseen), entropy.limit), value)
+    high = max(min(_upper_end(value, best, readings, unseen), entropy.limit), value)
     diagnostics |= {
         "saturated": best.saturated or value > _SATURATED_SHARE * entropy.value,
         "ceiling": min(entropy.value, best.ceiling),
@@ -52,16 +52,20 @@ def estimate_from(
     return dc.Estimate(value, (low, high), "estimate", "nats", diagnostics)
 
 
-def _upper_end(value: float, readings: Sequence[Reading], unseen: float) -> float:
+def _upper_end(value: float, best: Reading, readings: Sequence[Reading], unseen: float) -> float:
     if any(each.saturated and each.value > value - _NEAR_THE_BEST for each in readings):
         return math.inf
-    reached = max(
-        extend.normal_interval(max(each.value, 0.0), each.error)[1]
-        + _GAINS_TO_COME * max(each.gain, 0.0)
-        + max(each.gap, 0.0)
-        for each in readings
-    )
     # As much as was missed of the planted signal may lie unseen, and as much again in each nat.
-    high = reached + unseen * (1 + value)
+    hidden = unseen * (1 + value)
+    if max(_reach(each) for each in readings if each.is_flexible) + hidden < best.interval[0]:
+        # The flexible learners miss more than their own curves admit, so those are no guide.
+        return math.inf
+    high = max(map(_reach, readings)) + hidden
     least, most = _LONGEST_REACH
     return high if high - value <= min(max(_LONGEST_SHARE * value, least), most) else math.inf
+
+
+def _reach(reading: Reading) -> float:
+    """The most that this way of estimating might read from unlimited rows."""
+    _, high = extend.normal_interval(max(reading.value, 0.0), reading.error)
+    return high + _GAINS_TO_COME * max(reading.gain, 0.0) + max(reading.gap, 0.0)

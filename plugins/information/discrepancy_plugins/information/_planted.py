@@ -32,6 +32,9 @@ def missed_information(pair: Pair, fold: Fold) -> float:
     One direction of y is made to follow the product of two directions of x. No column correlates
     with another, and none stands out. Both variables keep their rows, and so their distributions.
     """
+    if pair.columns == 2:
+        # In the plane, nearest neighbours need not find a signal's direction.
+        return 0.0
     rng = extend.host_rng(fold.key, _STREAM)
     first, second = _projections(pair.x, 2, rng)
     cause = _normal_scores(first * second)

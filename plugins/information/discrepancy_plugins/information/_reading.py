@@ -21,6 +21,7 @@ class Reading:
         gain: How much more it reads than from `FEWER_ROWS` of them: its learning curve.
         gap: How much more its model scores on the rows that it learned from.
         excess: How much too high it may be, beyond its standard error.
+        is_flexible: Whether it would learn any dependence from enough rows.
     """
 
     value: float
@@ -30,6 +31,7 @@ class Reading:
     gain: float = 0.0
     gap: float = 0.0
     excess: float = 0.0
+    is_flexible: bool = True
 
     @property
     def estimate(self) -> float:
@@ -40,6 +42,11 @@ class Reading:
         can open a gap too, so what is added is held to a share of what was found.
         """
         return self.value + max(min(self.gap / 2, _MOST_ADDED_SHARE * self.value), 0.0)
+
+    @property
+    def margin(self) -> float:
+        """How far below the value the truth may lie."""
+        return self.value - self.interval[0]
 
     @property
     def interval(self) -> tuple[float, float]:

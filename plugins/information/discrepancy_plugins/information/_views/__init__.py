@@ -74,6 +74,22 @@ class Views:
         """Sums of curves in the columns of another view."""
         return lambda rows: curves(self.by_name[name](rows) or self.pair, rows)
 
+    def with_curves(self, name: str) -> View:
+        """Another view, with the sums of curves in its columns beside them."""
+
+        def view(rows: Rows) -> Pair:
+            plain = self.by_name[name](rows) or self.pair
+            extra = curves(plain, rows)
+            if extra is None:
+                return plain
+            x, y = (
+                Ranks.of(np.hstack([side.codes for side in sides]), plain.x.weights)
+                for sides in ((plain.x, extra.x), (plain.y, extra.y))
+            )
+            return replace(plain, x=x, y=y)
+
+        return view
+
     def _columns(self, rows: Rows) -> tuple[Columns, Columns]:
         if self.pair.columns <= _MOST_UNSCREENED:
             return np.arange(self.pair.x.columns), np.arange(self.pair.y.columns)
