@@ -3,9 +3,10 @@ from ._backend.devices import device_count, on_cpu, to_devices
 from ._backend.keys import as_key
 from ._backend.streams import host_rng
 from ._backend.tracing import trace_floats
+from ._data.dependence import Dependence, find_dependence
 from ._data.distances import distances, largest, pairwise, squared_distances, squared_mmd
 from ._data.files import atomic_write
-from ._data.groups import clustered_variance, few_groups_factor, mean_score
+from ._data.groups import clustered_variance, few_groups_factor, mean_score, two_sample_variance
 from ._data.ranks import middle_ranks, rank_transform
 from ._data.reading import DataPair, read_pair, read_values
 from ._data.results import Score, normal_interval
@@ -21,13 +22,14 @@ from ._pieces.objective import Rows
 from ._verbs.algorithms.pair_critic import TrainedPairCritic, scaled, train_pair_critic
 from ._verbs.cross_fitting import CrossFit, cross_fit, out_of_fold
 from ._verbs.shuffles import shuffle_test
-from ._verbs.splits import Split, group_folds, pair_folds
+from ._verbs.splits import Split, deal_groups, group_folds, pair_folds
 
 __all__ = [
     "Calibration",
     "ContrastiveBound",
     "CrossFit",
     "DataPair",
+    "Dependence",
     "Family",
     "FeatureDistance",
     "GaussianMixture",
@@ -48,9 +50,11 @@ __all__ = [
     "atomic_write",
     "clustered_variance",
     "cross_fit",
+    "deal_groups",
     "device_count",
     "distances",
     "few_groups_factor",
+    "find_dependence",
     "group_folds",
     "host_rng",
     "largest",
@@ -73,4 +77,5 @@ __all__ = [
     "to_devices",
     "trace_floats",
     "train_pair_critic",
+    "two_sample_variance",
 ]

@@ -81,6 +81,32 @@ def clustered_variance(
     return float(np.sum(np.bincount(groups, mass * influences) ** 2 / (1 - shares)))
 
 
+def two_sample_variance(
+    x: Sample, of_x: Float[np.ndarray, " n"], y: Sample, of_y: Float[np.ndarray, " m"]
+) -> float:
+    """The variance of a statistic of two samples, from each row's influence on it.
+
+    Args:
+        x: A sample, of which only the weights and groups are read.
+        of_x: The influence function at its rows, with a weighted mean of zero.
+        y: The other sample. A group that both have counts as one, so its halves may cancel.
+        of_y: The influence function at its rows.
+
+    Returns:
+        The variance. With groups it is inflated so that a normal interval is Student's.
+    """
+    if x.groups is None or y.groups is None:
+        return clustered_variance(of_x, x.mass, None) + clustered_variance(of_y, y.mass, None)
+    totals = np.zeros(1 + max(x.groups.max(), y.groups.max()))
+    for sample, groups, influences in ((x, x.groups, of_x), (y, y.groups, of_y)):
+        shares = np.bincount(groups, sample.mass, len(totals))
+        if np.count_nonzero(shares) < 2:
+            return float("inf")
+        own = np.bincount(groups, sample.mass * influences, len(totals))
+        totals += own * np.sqrt(few_groups_factor(sample) / (1 - shares))
+    return float(totals @ totals)
+
+
 def few_groups_factor(sample: Sample) -> float:
     """What a variance from few groups is multiplied by, so that a normal interval is Student's.
 

@@ -10,6 +10,7 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray, Scalar
 
 from .._backend.devices import replicated
 from .._data.batch import Batch, padded
+from .._data.groups import two_sample_variance
 from .._data.results import Score
 from .._data.sample import Sample
 from .discrepancy import Discrepancy
@@ -28,7 +29,7 @@ def score_with_variance(discrepancy: Discrepancy, x: Sample, y: Sample, key: PRN
             f"{type(discrepancy).__name__}.value ignores its batches' weights, which intervals "
             "rely on. Take means with p.mean(scores), or use p.mass."
         )
-    return Score(float(value), _variance(x, of_x) + _variance(y, of_y))
+    return Score(float(value), two_sample_variance(x, of_x[: len(x)], y, of_y[: len(y)]))
 
 
 def _as_batch(sample: Sample) -> Batch:
@@ -37,12 +38,6 @@ def _as_batch(sample: Sample) -> Batch:
     if sample.values.ndim == 1:
         size = max(_FEWEST_PADDED, 1 << (size - 1).bit_length())
     return padded(sample.values.astype(np.float64), sample.mass, size)
-
-
-def _variance(sample: Sample, influences: Float[np.ndarray, " padded"]) -> float:
-    """One sample's share of the variance, with Bessel's correction for weighted rows."""
-    squares = np.sum((sample.mass * influences[: len(sample)]) ** 2)
-    return float(squares / (1 - np.sum(sample.mass**2)))
 
 
 @eqx.filter_jit

@@ -7,11 +7,15 @@ from jax.sharding import Mesh
 
 from .._backend.checks import checked, whole
 from .._backend.keys import Seed
-from .._data.reading import Data, DataPair, read_pair
+from .._data.dependence import FEWEST_TO_TRAIN
+from .._data.reading import Data, DataPair
 from .._data.results import Estimate
+from .._pieces.algorithms import Estimator
 from .._pieces.protocols import Critic
 from .baseline import with_baseline
 from .dispatch import dispatch
+from .grouping import Grouped, LabelPair, ignores_groups, read_grouped_pair
+from .jackknife import jackknifed
 from .registry import MethodLike
 from .resampling import mixed
 
@@ -24,6 +28,7 @@ def estimate(
     *,
     key: Seed = 0,
     weights: DataPair | None = None,
+    groups: LabelPair | None = None,
     critic: Critic | None = None,
     baseline: SupportsIndex = 0,
     mesh: Mesh | None = None,
@@ -40,6 +45,9 @@ def estimate(
         method: A name, a plugin's method, an `Objective` or a `Discrepancy`.
         key: A JAX key or an integer.
         weights: A pair, the weights of x's rows and of y's; either may be `None`.
+        groups: A pair with an id for each row of x and of y, alike for rows that depend on each
+            other. An id found in both samples is a pair. By default a series
+            or repeated rows are noticed and grouped; `"independent"` turns that off.
         critic: Any module that takes one scaled example, in place of the default network.
         baseline: How many times to repeat the estimate with the rows shuffled between x and y.
             The mean, `diagnostics["baseline"]`, is what the method gives for no difference.
@@ -59,13 +67,18 @@ def estimate(
     References:
         Chernozhukov et al. (2018), on cross-fitting, https://arxiv.org/abs/1608.00060
     """
-    p, q = read_pair(x, y, weights)
+    p, q = read_grouped_pair(x, y, weights, groups)
     call = dispatch("estimate", method, key, critic)
     repeats = whole("baseline", baseline.__index__(), 0)
+    rows = Grouped.of_two(p, q, groups, FEWEST_TO_TRAIN)
+    p, q = rows.x, rows.y
 
     def under_null(rng: np.random.Generator) -> Estimate:
         return call.algorithm(*mixed(p, q, rng), key=call.key)
 
     with call.on(mesh, p.values, q.values):
-        result = call.algorithm(p, q, key=call.key)
-        return with_baseline(result, under_null, repeats, call.key)
+        if p.groups is not None and critic is None and ignores_groups(call.method, Estimator):
+            result = jackknifed(call.algorithm, p, q, key=call.key)
+        else:
+            result = call.algorithm(p, q, key=call.key)
+        return rows.noted(with_baseline(result, under_null, repeats, call.key))

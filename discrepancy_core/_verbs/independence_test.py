@@ -6,14 +6,15 @@ from jax.sharding import Mesh
 
 from .._backend.checks import checked, whole
 from .._backend.keys import Seed
+from .._data.dependence import FEWEST_TO_TRAIN
 from .._data.reading import Data
 from .._data.results import TestResult
 from .._pieces.algorithms import IndependenceTester
 from .._pieces.pairs import PairCritic
 from .dispatch import dispatch
-from .grouping import Labels, read_grouped_pairs, uses_groups
+from .grouping import Grouped, Labels, fewest_groups, ignores_groups, read_grouped_pairs
 from .registry import MethodLike
-from .shuffles import independent_pairs, unweighted
+from .shuffles import unweighted
 
 
 @checked
@@ -42,7 +43,8 @@ def independence_test(
         key: A JAX key or an integer.
         weights: A weight for each row. Each row is kept with a probability in proportion to it,
             which gives a plain sample of the weighted distribution.
-        groups: A label for each row, alike for rows that depend on each other; or `"independent"`.
+        groups: A label for each row, alike for rows that depend on each other. By default a series
+            or repeated rows are noticed and grouped; `"independent"` turns that off.
             Whole groups of y change places, with others of about their size.
         critic: A `Separable`, a module of `(x, y)`, or a module of the two joined in one vector.
         mesh: A `jax.sharding.Mesh` over whose devices and hosts the work is spread.
@@ -66,10 +68,17 @@ def independence_test(
     p, q = read_grouped_pairs(x, y, weights, groups)
     call = dispatch("independence_test", method, key, critic)
     count = whole("permutations", permutations)
-    p, q = unweighted(p, q, call.key)
-    if isinstance(call.method, IndependenceTester) and not uses_groups(call.method):
-        p, q = independent_pairs(p, q, call.key)
+    if groups is None:
+        # Thinned rows keep their order, so a series is still seen, and none of it is lost.
+        p, q = unweighted(p, q, call.key)
+    rows = Grouped.of_pairs(p, q, groups)
+    if ignores_groups(call.method, IndependenceTester):
+        rows = rows.thinned(call.key, paired=True)
+    else:
+        rows = rows.without_gaps()
+    p, q = unweighted(rows.x, rows.y, call.key)
     if p.is_constant or q.is_constant:
         return TestResult(statistic=0.0, p_value=1.0, effect_size=0.0)
     with call.on(mesh, p.values, q.values):
-        return call.algorithm(p, q, permutations=count, key=call.key)
+        result = call.algorithm(p, q, permutations=count, key=call.key)
+    return rows.noted(result, trains=fewest_groups(call.method) == FEWEST_TO_TRAIN)

@@ -9,12 +9,13 @@ from .._backend.keys import Seed
 from .._data.reading import Data
 from .._data.results import Estimate
 from .._data.sample import Sample
+from .._pieces.algorithms import InformationEstimator
 from .._pieces.pairs import PairCritic
 from .baseline import with_baseline
 from .dispatch import dispatch
-from .grouping import Labels, read_grouped_pairs, uses_groups
+from .grouping import Grouped, Labels, ignores_groups, read_grouped_pairs
 from .registry import MethodLike
-from .shuffles import independent_pairs, unpaired
+from .shuffles import unpaired
 
 
 @checked
@@ -42,7 +43,8 @@ def mutual_information(
         method: A name, a plugin's method, an `Information`, or an `Objective` that bounds KL.
         key: A JAX key or an integer.
         weights: A weight for each row. The information is that of the weighted distribution.
-        groups: A label for each row, alike for rows that depend on each other; or `"independent"`.
+        groups: A label for each row, alike for rows that depend on each other. By default a series
+            or repeated rows are noticed and grouped; `"independent"` turns that off.
         critic: A `Separable`, a module of `(x, y)`, or a module of the two joined in one vector.
         baseline: How many times to repeat the estimate with y's rows shuffled. The mean,
             `diagnostics["baseline"]`, is what the method gives for no dependence.
@@ -67,10 +69,14 @@ def mutual_information(
     p, q = read_grouped_pairs(x, y, weights, groups)
     call = dispatch("mutual_information", method, key, critic)
     repeats = whole("baseline", baseline.__index__(), 0)
+    rows = Grouped.of_pairs(p, q, groups)
+    if ignores_groups(call.method, InformationEstimator):
+        rows = rows.thinned(call.key, paired=True)
+    else:
+        rows = rows.without_gaps()
+    p, q = rows.x, rows.y
 
     def measure(p: Sample, q: Sample) -> Estimate:
-        if not uses_groups(call.method):
-            p, q = independent_pairs(p, q, call.key)
         if p.is_constant or q.is_constant:
             return Estimate(0.0, (0.0, 0.0), "estimate", "nats", {"saturated": False})
         return call.algorithm(p, q, key=call.key)
@@ -78,4 +84,5 @@ def mutual_information(
     with call.on(mesh, p.values, q.values):
         result = measure(p, q)
         result = with_baseline(result, lambda rng: measure(*unpaired(p, q, rng)), repeats, call.key)
+    result = rows.noted(result)
     return result.in_bits() if unit == "bits" else result

@@ -5,7 +5,7 @@ It needs only NumPy, so a program that uses nothing else of the core never waits
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -163,11 +163,15 @@ def p_value(statistics: Float[np.ndarray, " labellings"], rounding: float) -> fl
 
 
 def mixed(x: Sample, y: Sample, rng: np.random.Generator) -> tuple[Sample, Sample]:
-    """Two samples of the same sizes, with the rows dealt between them at random, so that P = Q."""
+    """Two samples with the rows, or the groups, dealt between them at random, so that P = Q."""
     weights = np.concatenate([x.mass * len(x), y.mass * len(y)])
     pooled = Sample(np.concatenate([x.values, y.values]), weights)
-    order = rng.permutation(len(pooled))
-    return pooled.take(order[: len(x)]), pooled.take(order[len(x) :])
+    if x.groups is None or y.groups is None:
+        order = rng.permutation(len(pooled))
+        return pooled.take(order[: len(x)]), pooled.take(order[len(x) :])
+    pooled = replace(pooled, groups=np.concatenate([x.groups, y.groups]))
+    in_x = next(Units.of(x, y).row_labellings(1, int(rng.integers(2**31))))[1]
+    return pooled.take(np.flatnonzero(in_x)), pooled.take(np.flatnonzero(~in_x))
 
 
 def pairings(

@@ -118,6 +118,26 @@ def _deal(count: int, shares: tuple[float, ...], key: PRNGKeyArray) -> Indices:
     return np.searchsorted(np.cumsum(sizes).round(), host_rng(key).permutation(count), side="right")
 
 
+def deal_groups(x: Sample, y: Sample, most: int, key: PRNGKeyArray) -> list[Indices]:
+    """Deal the groups of two samples evenly and at random into parts, as for a jackknife.
+
+    Args:
+        x: A sample, with or without groups.
+        y: Another, with groups if x has them. A group that both have goes to one part.
+        most: How many parts; fewer, if a sample has fewer groups.
+        key: It fixes the deal.
+
+    Returns:
+        For x and for y, the part of each row, from 0. Every part has rows of both.
+    """
+    units = Units.of(x, y)
+    count = min(most, min(units.in_x, units.in_y) + units.pairs)
+    rng = host_rng(key)
+    pairs = rng.permutation(units.pairs)
+    of_x, of_y = (units.pairs + rng.permutation(each) for each in (units.in_x, units.in_y))
+    return np.split(np.concatenate([of_x, of_y, pairs, pairs])[units.of_row] % count, [len(x)])
+
+
 def rotating_thirds(x: Sample, y: Sample, key: PRNGKeyArray) -> list[Split]:
     """Three splits, in which each third of the rows has each role once.
 

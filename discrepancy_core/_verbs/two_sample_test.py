@@ -7,10 +7,13 @@ from jax.sharding import Mesh
 from .._backend.checks import checked, whole
 from .._backend.keys import Seed
 from .._backend.streams import host_rng
-from .._data.reading import Data, DataPair, read_pair
+from .._data.dependence import FEWEST_TO_TRAIN
+from .._data.reading import Data, DataPair
 from .._data.results import TestResult
+from .._pieces.algorithms import Tester
 from .._pieces.protocols import Critic
 from .dispatch import dispatch
+from .grouping import Grouped, LabelPair, fewest_groups, ignores_groups, read_grouped_pair
 from .registry import MethodLike
 from .resampling import thinned
 
@@ -28,7 +31,7 @@ def two_sample_test(
     permutations: SupportsIndex = 999,
     key: Seed = 0,
     weights: DataPair | None = None,
-    groups: DataPair | None = None,
+    groups: LabelPair | None = None,
     critic: Critic | None = None,
     mesh: Mesh | None = None,
 ) -> TestResult:
@@ -45,8 +48,9 @@ def two_sample_test(
         key: A JAX key or an integer.
         weights: A pair, for x and for y; either may be `None`. Each row is kept with a probability
             in proportion to its weight, which gives plain samples of the weighted distributions.
-        groups: A pair with an id for each row of x and of y. Rows of one id move together; an
-            id found in both samples is a pair, whose halves swap sides.
+        groups: A pair with an id for each row of x and of y, alike for rows that depend on each
+            other. An id found in both samples is a pair, whose halves swap sides. By default a
+            series or repeated rows are noticed and grouped; `"independent"` turns that off.
         critic: Any module that takes one scaled example, in place of the default network.
         mesh: A `jax.sharding.Mesh` over whose devices and hosts the work is spread.
 
@@ -65,11 +69,23 @@ def two_sample_test(
 
         Lopez-Paz and Oquab (2017), on tests by a trained critic, https://arxiv.org/abs/1610.06545
     """
-    p, q = read_pair(x, y, weights, groups)
+    p, q = read_grouped_pair(x, y, weights, groups)
+    if weights is not None and p.groups is not None:
+        raise ValueError(
+            "No exact test takes both weights and groups. Average each group into one row first."
+        )
     call = dispatch("two_sample_test", method, key, critic)
     count = whole("permutations", permutations)
     if weights is not None:
         p = thinned(p, "x", host_rng(call.key, _X_THINNING))
         q = thinned(q, "y", host_rng(call.key, _Y_THINNING))
+    fewest = fewest_groups(call.method) if critic is None else FEWEST_TO_TRAIN
+    rows = Grouped.of_two(p, q, groups, fewest)
+    # Groups that the caller gave are handed on, as `Tester` promises.
+    if rows.found is not None and ignores_groups(call.method, Tester):
+        rows = rows.thinned(call.key, paired=False)
+    else:
+        rows = rows.without_gaps()
     with call.on(mesh, p.values, q.values):
-        return call.algorithm(p, q, permutations=count, key=call.key)
+        result = call.algorithm(rows.x, rows.y, permutations=count, key=call.key)
+    return rows.noted(result, trains=fewest == FEWEST_TO_TRAIN)

@@ -37,6 +37,8 @@ class Adaptive:
     """The method that `mmd_adaptive` builds."""
 
     splits = True
+    uses_groups = True
+    trains = False
 
     def test(
         self, x: dc.Sample, y: dc.Sample, *, permutations: int, key: PRNGKeyArray

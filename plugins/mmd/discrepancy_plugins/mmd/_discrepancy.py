@@ -1,7 +1,7 @@
 """The maximum mean discrepancy as a loss, an estimate and a test."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import equinox as eqx
 import jax
@@ -48,6 +48,8 @@ class MMD(dc.Discrepancy):
     kernel: Kernel = eqx.field(default_factory=Gaussian)
     biased: bool = eqx.field(default=False, static=True)
 
+    uses_groups: ClassVar[bool] = True
+
     @property
     def reads_features(self) -> bool:
         return True
@@ -70,11 +72,14 @@ class MMD(dc.Discrepancy):
         return extend.squared_mmd(kernel, p, q, biased=self.biased)
 
     def estimate(self, x: dc.Sample, y: dc.Sample, *, key: PRNGKeyArray) -> dc.Estimate:
-        """MMD² over all pairs of rows, in float64, with a normal interval."""
+        """MMD² over all pairs of rows, in float64, with a normal interval.
+
+        Two rows of one group are no independent pair, so the U-statistic leaves them out too.
+        """
         with jax.enable_x64(True):
             pooled = self.prepare(x, y, key)
             value, variance = value_and_variance(
-                pooled.kernel, pooled.rows, x.mass, y.mass, biased=self.biased
+                pooled.kernel, pooled.rows, x, y, biased=self.biased
             )
         interval = extend.normal_interval(value, variance**0.5)
         return dc.Estimate(value, interval, "estimate", self.unit, pooled.diagnostics)

@@ -32,6 +32,8 @@ class Fuse:
     """The method that `mmd_fuse` builds."""
 
     splits = True
+    uses_groups = True
+    trains = False
 
     def test(
         self, x: dc.Sample, y: dc.Sample, *, permutations: int, key: PRNGKeyArray

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray, Scalar
+from jaxtyping import Array, Float, Int, PRNGKeyArray, Scalar
 from scipy.special import stdtrit
 
 import discrepancy_core as dc
@@ -19,6 +19,7 @@ _BLOCKS = 8
 # The most entries in a plan, or in the exact solver's matrix of costs: 800 MB in float64.
 MOST_PAIRS = 100_000_000
 
+_Pair = tuple[dc.Sample, dc.Sample]
 Cost = Callable[[Float[Array, " columns"], Float[Array, " columns"]], Scalar]
 
 
@@ -37,6 +38,8 @@ class Plan(NamedTuple):
 
 class Transport(dc.Discrepancy):
     """A distance between empirical distributions, biased upward for that of their populations."""
+
+    uses_groups: ClassVar[bool] = True
 
     @property
     def reads_features(self) -> bool:
@@ -57,9 +60,9 @@ class Transport(dc.Discrepancy):
         margin, and their excess over the whole samples' gives the bias by Richardson extrapolation.
         """
         value = self._distance(x, y, key)
-        count = min(_BLOCKS, len(x), len(y))
-        pairs = zip(_blocks(x, count, key), _blocks(y, count, key), strict=True)
+        pairs = _rows_in_blocks(x, y, key) if x.groups is None else _groups_in_blocks(x, y, key)
         of_blocks = np.array([self._distance(p, q, key) for p, q in pairs])
+        count = len(of_blocks)
         margin = stdtrit(count - 1, 0.975) * of_blocks.std(ddof=1) / count**0.5
 
         # A block's bias is this many times that of the whole.
@@ -81,10 +84,30 @@ class Transport(dc.Discrepancy):
         return value
 
 
-def _blocks(sample: dc.Sample, count: int, key: PRNGKeyArray) -> Iterator[dc.Sample]:
+def _rows_in_blocks(x: dc.Sample, y: dc.Sample, key: PRNGKeyArray) -> Iterator[_Pair]:
     """Disjoint random subsamples of equal size."""
-    rows = extend.host_rng(key).permutation(len(sample))[: len(sample) // count * count]
-    return map(sample.take, rows.reshape(count, -1))
+    count = min(_BLOCKS, len(x), len(y))
+
+    def blocks(sample: dc.Sample) -> Iterator[dc.Sample]:
+        rows = extend.host_rng(key).permutation(len(sample))[: len(sample) // count * count]
+        return map(sample.take, rows.reshape(count, -1))
+
+    return zip(blocks(x), blocks(y), strict=True)
+
+
+def _groups_in_blocks(x: dc.Sample, y: dc.Sample, key: PRNGKeyArray) -> Iterator[_Pair]:
+    """Disjoint subsamples of whole groups, padded to one size so that they compile once."""
+    parts = extend.deal_groups(x, y, _BLOCKS, key)
+
+    def blocks(sample: dc.Sample, part_of_row: Int[np.ndarray, " rows"]) -> Iterator[dc.Sample]:
+        sizes = np.bincount(part_of_row)
+        for part, size in enumerate(sizes):
+            block = sample.take(np.flatnonzero(part_of_row == part))
+            # Each repeat of a row takes its share of that row's weight.
+            places = np.arange(sizes.max()) % size
+            yield dc.Sample(block.values[places], (block.mass / np.bincount(places))[places])
+
+    return zip(blocks(x, parts[0]), blocks(y, parts[1]), strict=True)
 
 
 def as_batch(sample: dc.Sample) -> dc.Batch:

@@ -4,6 +4,7 @@ from typing import Unpack
 
 import discrepancy_core as dc
 
+from .compare.grouping import Grouping, find_grouping
 from .compare.matching import read_both
 from .compare.verdict import judge
 from .io.options import Options, ReadingOptions
@@ -21,6 +22,7 @@ def compare(
     key: "dc.Seed" = 0,
     level: float = 0.05,
     group: str | None = None,
+    independent: bool = False,
     **options: Unpack[ReadingOptions],
 ) -> Comparison:
     """Test whether two tables differ, say where, and check the second for signs of breakage.
@@ -33,7 +35,9 @@ def compare(
         b: The table to check, likewise.
         key: A JAX key or an integer.
         level: The p-value up to which a change counts as significant.
-        group: A column that says which rows belong together, such as those of one user.
+        group: A column that says which rows belong together, such as those of one user. Without
+            it, a series, repeated rows or a repeating identifier are noticed and grouped.
+        independent: Take every row as independent, whatever the rows show.
 
     Keyword Args:
         columns (Sequence[str]): The only columns to compare, whatever they look like.
@@ -60,5 +64,11 @@ def compare(
             f"level is a chance such as 0.05, below 1 and at least {_LOWEST_LEVEL:g}, which is as "
             f"far as the tests reach; not {level:g}."
         )
-    verdict = judge(read_both(a, b, Options(group=group, **options)), level, key)
-    return Comparison(**vars(verdict))
+    if independent and group is not None:
+        raise ValueError("Rows are either independent or in groups. Give only one of the two.")
+    settings = Options(group=group, **options)
+    tables = read_both(a, b, settings)
+    grouping = Grouping(tables.groups)
+    if group is None and not independent:
+        tables, grouping = find_grouping(tables, settings)
+    return Comparison(**vars(judge(tables, grouping, level, key)))

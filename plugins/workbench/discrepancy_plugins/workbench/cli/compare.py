@@ -23,8 +23,12 @@ def add_to(commands: Commands) -> ArgumentParser:
     parser.add_argument(
         "--report", type=Path, metavar="FILE.html", help="also write a page with charts"
     )
-    parser.add_argument(
-        "--group", metavar="COLUMN", help="rows with the same value belong together"
+    rows = parser.add_mutually_exclusive_group()
+    rows.add_argument("--group", metavar="COLUMN", help="rows with the same value belong together")
+    rows.add_argument(
+        "--independent",
+        action="store_true",
+        help="look for no series, repeated rows or repeating identifier",
     )
     parser.add_argument("--level", type=float, default=0.05, help="of significance; default: 0.05")
     parser.add_argument(
@@ -47,7 +51,13 @@ def run(given: Namespace) -> Outcome:
         check_output("--report", given.report, given)
     options = reading_options(given)
     result = compare(
-        given.a, given.b, key=given.seed, level=given.level, group=given.group, **options
+        given.a,
+        given.b,
+        key=given.seed,
+        level=given.level,
+        group=given.group,
+        independent=given.independent,
+        **options,
     )
     if given.report:
         with writing():

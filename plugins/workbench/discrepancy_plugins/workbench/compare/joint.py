@@ -161,7 +161,7 @@ class Joint:
         from discrepancy_plugins.mmd import mmd_adaptive
 
         sides = self.in_a, ~self.in_a
-        ids = None if groups is None else [groups[self.rows[side]] for side in sides]
+        ids = "independent" if groups is None else [groups[self.rows[side]] for side in sides]
         x, y = (self.features[side] for side in sides)
 
         def test(permutations: int) -> dc.TestResult:

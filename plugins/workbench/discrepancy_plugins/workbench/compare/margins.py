@@ -8,7 +8,7 @@ from jaxtyping import Float, Int
 
 from .binned import Binned
 from .exact import fisher_tail
-from .relabelling import Labels, Relabelling
+from .relabelling import Labels, Relabelling, Relabellings
 
 Statistics = Float[np.ndarray, " labellings"]
 
@@ -28,11 +28,28 @@ class Margins:
 
 
 def compare_margins(
+    columns: list[Binned], relabellings: Relabellings, level: float, rng: np.random.Generator
+) -> Margins:
+    """Test every column, at `level` for all of them together.
+
+    Those tested by groups and those tested by rows get half of the level each.
+    """
+    p_values = np.zeros(len(columns))
+    least = []
+    for grouped in (True, False):
+        places = [n for n, it in enumerate(columns) if relabellings[it.column].grouped == grouped]
+        if places:
+            some = [columns[place] for place in places]
+            share = 1 if len(some) == len(columns) else 0.5
+            found = _alike(some, relabellings[some[0].column], level * share, rng)
+            p_values[places] = found.p_values / share
+            least.append(found.least / share)
+    return Margins(p_values, min(least, default=0.0))
+
+
+def _alike(
     columns: list[Binned], relabelling: Relabelling, level: float, rng: np.random.Generator
 ) -> Margins:
-    """Test every column, at `level` for all of them together."""
-    if not columns:
-        return Margins(np.zeros(0), 0.0)
     if relabelling.grouped:
         return _by_groups(columns, relabelling, level)
     shuffles = _RowShuffles(level / len(columns), rng)

@@ -1,7 +1,7 @@
 """Relabellings of the pooled rows, and the max-T p-values that they give."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,7 +9,9 @@ from jaxtyping import Bool, Float, Int
 
 import discrepancy_core as dc
 
+from ..schema.coded import Coded
 from .exact import log_choose
+from .grouping import Grouping
 
 Labels = Float[np.ndarray, "labellings units"]
 Evidence = Callable[[Labels], Float[np.ndarray, "labellings tests"]]
@@ -24,43 +26,39 @@ class Relabelling:
     """Ways to deal the rows to A and B that leave "no difference" as it is.
 
     Attributes:
-        units: What moves whole: rows, or groups.
-        bins: The same, in a few hundred random bins, so that a relabelling costs little.
+        units: What moves whole when rare values are counted: rows, groups, or short stretches of
+            a series.
+        faults: The same for values that no sound series wanders into, such as text among numbers.
+        bins: Rows or groups in a few hundred random bins, so that a relabelling costs little.
+        least_p_value: That of the most extreme arrangement and its mirror image, among all.
         labels: Ones for the bins that are called A. The first labelling is the observed one.
         grouped: Whether the units are groups.
         seed: That of any further labellings.
     """
 
     units: "dc.Units"
+    faults: "dc.Units"
     bins: "dc.Units"
+    least_p_value: float
     labels: Labels
     grouped: bool
     seed: int
 
     @classmethod
-    def of(
-        cls,
-        rows: tuple[int, int],
-        groups: Int[np.ndarray, " rows"] | None,
-        rng: np.random.Generator,
-    ) -> Self:
-        """For tables of these sizes. `groups` has the group of each pooled row."""
-        ids = [None, None] if groups is None else np.split(groups, rows[:1])
-        x, y = (dc.Sample(np.empty((n, 0)), groups=own) for n, own in zip(rows, ids, strict=True))
+    def of(cls, rows: tuple[int, int], grouping: Grouping, rng: np.random.Generator) -> Self:
+        """For tables of these sizes."""
         first_seed, further_seed = rng.integers(2**31, size=2).tolist()
-        units = dc.Units.of(x, y)
-        bins = units.binned(_MOST_BINS, first_seed)
-        blocks = list(bins.labellings(_FIRST_LABELLINGS - 1, first_seed))
-        return cls(
-            units, bins, np.concatenate(blocks, dtype="f4"), groups is not None, further_seed
-        )
-
-    @property
-    def least_p_value(self) -> float:
-        """That of the most extreme arrangement and its mirror image, among all there are."""
-        units = self.units
+        units = faults = _units(rows, grouping.groups)
         arrangements = log_choose(units.in_x + units.in_y, units.in_x) + units.pairs * np.log(2)
-        return min(2 * float(np.exp(-arrangements)), 1.0)
+        least = min(2 * float(np.exp(-arrangements)), 1.0)
+        bins = units.binned(_MOST_BINS, first_seed)
+        if grouping.kept is not None:
+            bins = replace(bins, of_row=np.where(grouping.kept, bins.of_row, -1))
+        if grouping.stretches is not None:
+            units, faults = _units(rows, grouping.stretches), _units(rows, None)
+        blocks = list(bins.labellings(_FIRST_LABELLINGS - 1, first_seed))
+        labels = np.concatenate(blocks, dtype="f4")
+        return cls(units, faults, bins, least, labels, grouping.groups is not None, further_seed)
 
     def counts(self, classes: Int[np.ndarray, " rows"]) -> Float[np.ndarray, "units classes"]:
         """How many rows of each class each bin holds."""
@@ -106,3 +104,42 @@ class Relabelling:
         if count > 0:
             for place, labels in enumerate(self.bins.labellings(count, self.seed)):
                 yield labels[0 if place else 1 :].astype(np.float32)
+
+
+def _units(rows: tuple[int, int], groups: Int[np.ndarray, " rows"] | None) -> "dc.Units":
+    ids = [None, None] if groups is None else np.split(groups, rows[:1])
+    x, y = (dc.Sample(np.empty((n, 0)), groups=own) for n, own in zip(rows, ids, strict=True))
+    return dc.Units.of(x, y)
+
+
+@dataclass(frozen=True)
+class Relabellings:
+    """A relabelling for each column. Beside a series, a column may be independent by itself.
+
+    Attributes:
+        joint: That of whole rows, which is valid for every column.
+        by_rows: That of single rows.
+        free: The names of the columns for which the second is valid too.
+    """
+
+    joint: Relabelling
+    by_rows: Relabelling
+    free: frozenset[str]
+
+    @classmethod
+    def of(
+        cls,
+        rows: tuple[int, int],
+        columns: list[Coded],
+        grouping: Grouping,
+        rng: np.random.Generator,
+    ) -> Self:
+        """For tables of these sizes, with these columns to test."""
+        joint = Relabelling.of(rows, grouping, rng)
+        if grouping.stretches is None:
+            return cls(joint, joint, frozenset())
+        free = frozenset(each.name for each in columns if not grouping.binds(each))
+        return cls(joint, Relabelling.of(rows, Grouping(), rng), free)
+
+    def __getitem__(self, column: Coded) -> Relabelling:
+        return self.by_rows if column.name in self.free else self.joint

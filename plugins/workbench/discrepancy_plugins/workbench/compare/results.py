@@ -112,6 +112,8 @@ class Verdict:
         set_aside: The columns not compared, each with the reason.
         level: The p-value up to which a change counts as significant.
         notes: What was skipped, assumed or changed in reading, and which values are hidden.
+        dependence: How the rows were found to depend on each other, if they were: its `kind`, the
+            `columns` that show it, and the number of `groups` in each table.
     """
 
     p_value: float
@@ -126,6 +128,7 @@ class Verdict:
     set_aside: Mapping[str, str]
     level: float
     notes: tuple[str, ...] = field(compare=False)
+    dependence: Mapping[str, Any] | None = None
 
     @property
     def differ(self) -> bool:

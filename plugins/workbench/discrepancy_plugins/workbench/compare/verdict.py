@@ -10,15 +10,17 @@ import numpy as np
 import discrepancy_core as dc
 from discrepancy_core import extend
 
+from ..schema.coded import Coded
 from ..schema.notes import privacy_notes, reading_notes
 from ..schema.tables import THREADS
 from .binned import Binned
 from .effects import describe
+from .grouping import Grouping
 from .integrity.inspection import inspect
 from .joint import Joint, JointChange
 from .margins import compare_margins
 from .matching import Matched
-from .relabelling import Relabelling
+from .relabelling import Relabelling, Relabellings
 from .relationships import relationships
 from .results import ColumnResult, Finding, RelationshipResult, Verdict
 from .typical import typical_rows
@@ -37,21 +39,23 @@ class _Dependence:
     telling: list[JointChange]
 
 
-def judge(tables: Matched, level: float, key: "dc.Seed") -> Verdict:
+def judge(tables: Matched, grouping: Grouping, level: float, key: "dc.Seed") -> Verdict:
     """Compare two matched tables. Every p-value is adjusted for all the tests made.
 
     Raises:
         ValueError: Nothing was found, and nothing could have been: there is no column to compare,
-            or there are too few rows or groups to reach `level`.
+            or there are too few rows or given groups to reach `level`.
     """
     rng = extend.host_rng(key, _RANDOM_STREAM)
-    relabelling = Relabelling.of(tables.rows, tables.groups, rng)
-    integrity = inspect(tables, relabelling, level)
+    every = [*tables.columns, *tables.periods.derived]
+    relabellings = Relabellings.of(tables.rows, every, grouping, rng)
+    relabelling = relabellings.joint
+    integrity = inspect(tables, relabellings, level)
     left = 1 - integrity.share_of_level
 
     columns = [Binned(column) for column in tables.columns]
     tested = columns + [Binned(column) for column in tables.periods.derived]
-    margins = compare_margins(tested, relabelling, level * left * _COLUMNS, rng)
+    margins = compare_margins(tested, relabellings, level * left * _COLUMNS, rng)
     p_values = np.minimum(margins.p_values / (left * _COLUMNS), 1).tolist()
     with ThreadPoolExecutor(THREADS) as pool:
         result_of = partial(_result, findings=integrity.findings, level=level)
@@ -67,7 +71,7 @@ def judge(tables: Matched, level: float, key: "dc.Seed") -> Verdict:
     changed = [place for place in significant if place < len(columns)]
 
     joint = Joint.of(columns, relabelling, rng)
-    dependence = _dependence(tables, joint, changed, level, left, rng)
+    dependence = _dependence(tables.columns, grouping, joint, changed, level, left, rng)
     sized = (
         *(results[place] for place in significant),
         *dependence.relationships,
@@ -86,13 +90,26 @@ def judge(tables: Matched, level: float, key: "dc.Seed") -> Verdict:
         periods=tuple(tables.periods.ranges),
         set_aside=tables.set_aside,
         level=level,
+        dependence=grouping.facts,
         notes=(
+            *grouping.notes,
             *reading_notes(*tables.tables),
             *privacy_notes(each.field for each in tables.columns),
         ),
     )
-    if not verdict.differ:
-        _refuse_if_powerless(tables, relabelling, margins.least / (left * _COLUMNS), level)
+    if verdict.differ:
+        return verdict
+    least = margins.least / (left * _COLUMNS)
+    if grouping.facts is None:
+        _refuse_if_powerless(tables, relabelling, least, level)
+    elif least > level:
+        # The user did not ask for these groups, so they are no reason to refuse.
+        warning = (
+            f"So few groups cannot tell at level {level:g}: no change in a column's distribution "
+            f"would get a p-value below {min(least, 1):.2g}."
+        )
+        notes = *grouping.notes, warning, *verdict.notes[len(grouping.notes) :]
+        verdict = replace(verdict, notes=notes)
     return verdict
 
 
@@ -106,7 +123,8 @@ def _result(
 
 
 def _dependence(
-    tables: Matched,
+    columns: list[Coded],
+    grouping: Grouping,
     joint: Joint,
     changed: list[int],
     level: float,
@@ -117,7 +135,7 @@ def _dependence(
     needed = not changed and all(each.p_value > level * left * _PAIRS for each in pairs)
     spread = joint.spread(level * left * _SPREAD, rng, needed=needed)
     if joint.is_wide:
-        pairs = [joint.wide(level * left * _PAIRS if needed else 1, tables.groups, spread)]
+        pairs = [joint.wide(level * left * _PAIRS if needed else 1, grouping.groups, spread)]
     changes = [
         replace(each, p_value=min(each.p_value / (left * share), 1.0))
         for share, some in ((_PAIRS, pairs), (_SPREAD, [spread]))
@@ -128,7 +146,7 @@ def _dependence(
     if joint.is_wide:
         return _Dependence(p_value, (), significant[:1])
     placed = [each for each in significant if each.columns]
-    named = relationships(tables.columns, joint, placed, set(changed), level)
+    named = relationships(columns, joint, placed, set(changed), level)
     telling = [each for each in placed if set(changed).isdisjoint(each.columns)]
     # What has no place of its own is reported only where nothing else explains the difference.
     return _Dependence(p_value, named, telling if telling or changed else significant[:1])

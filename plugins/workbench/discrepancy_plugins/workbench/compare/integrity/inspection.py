@@ -10,7 +10,7 @@ import numpy as np
 from ...schema.coded import Coded
 from ...schema.tables import THREADS
 from ..matching import Matched
-from ..relabelling import Relabelling
+from ..relabelling import Relabelling, Relabellings
 from ..results import Finding, FindingKind
 from .checks import Check, Sign, shares_of_level
 from .spikes import placeholders
@@ -28,9 +28,10 @@ class Integrity:
     share_of_level: float
 
 
-def inspect(tables: Matched, relabelling: Relabelling, level: float) -> Integrity:
+def inspect(tables: Matched, relabellings: Relabellings, level: float) -> Integrity:
     """Check every column of A, compared or not, against B."""
     first, second = tables.tables
+    relabelling = relabellings.joint
     compared = {column.name: column for column in tables.columns}
     periods = {column.name: column for column in tables.periods.columns}
 
@@ -43,10 +44,10 @@ def inspect(tables: Matched, relabelling: Relabelling, level: float) -> Integrit
         yield from emptied(a, b, relabelling, compared=name in compared)
         yield from strays(a, b, relabelling)
         yield from fractions(a, b, relabelling)
-        if a.field.kind == "identifier" and not relabelling.grouped:
+        if a.field.kind == "identifier" and tables.groups is None:
             yield from repeated(a, b)
         if name in compared:
-            yield from _checks_of_values(compared[name], relabelling, level)
+            yield from _checks_of_values(compared[name], relabellings[compared[name]], level)
         elif name in periods and periods[name].ordered:
             yield outside_period(periods[name], relabelling)
 

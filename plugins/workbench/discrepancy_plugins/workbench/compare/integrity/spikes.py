@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool, Int
 
+import discrepancy_core as dc
+
 from ...schema.coded import HIDDEN, Coded
 from ..exact import all_in_b, excess_in_b
 from ..placeholders import are_placeholders
@@ -32,6 +34,9 @@ def placeholders(column: Coded, relabelling: Relabelling) -> Iterator[Check]:
     for place in sorted(set(map(int, candidates))):
         if totals[place] < _FEWEST_ROWS:
             continue
+        claim = 0.0
+        if customary[place] and place in ends:
+            claim = SUSPICIOUS if 0 <= column.levels[place] < 100 else BLATANT
         sign = None
         imputed = place in could_be_mean and _is_imputed(column, place)
         if imputed or _stands_in(column, place, customary):
@@ -39,12 +44,8 @@ def placeholders(column: Coded, relabelling: Relabelling) -> Iterator[Check]:
             value = (
                 column.spell(column.levels[place]) if customary[place] else column.shown(place + 1)
             )
-            sign = _sign(column, place, value, relabelling)
-        claim = 0.0
-        if customary[place] and place in ends:
-            claim = (
-                SUSPICIOUS if column.levels[place] >= 0 and column.levels[place] < 100 else BLATANT
-            )
+            units = relabelling.faults if claim == BLATANT else relabelling.units
+            sign = _sign(column, place, value, units)
         yield Check(sign, float(all_in_b(int(totals[place]), column.sizes)), claim)
 
 
@@ -102,11 +103,11 @@ def _stands_in(column: Coded, place: int, customary: Bool[np.ndarray, " levels"]
     return bool(customary[place]) or share_b > _LOCAL_RATIO * counts_a.max() / counts_a.sum()
 
 
-def _sign(column: Coded, place: int, value: Any, relabelling: Relabelling) -> Sign:
+def _sign(column: Coded, place: int, value: Any, units: "dc.Units") -> Sign:
     marked = column.codes == place + 1
     in_a, in_b = np.split(marked, column.sizes[:1])
     values = () if value == HIDDEN else (value,)
     name = "one value" if value == HIDDEN else measured(value)
     against = f"{percent(in_a.mean())} of A's" if in_a.any() else "none of A's"
     summary = f"{percent(in_b.mean())} of B's rows hold {name}, against {against}"
-    return Sign("placeholder", excess_in_b(marked, relabelling.units), in_b, values, summary)
+    return Sign("placeholder", excess_in_b(marked, units), in_b, values, summary)

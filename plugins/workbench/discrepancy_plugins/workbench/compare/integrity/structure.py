@@ -28,7 +28,7 @@ def vanished(a: Column, b: Table, relabelling: Relabelling) -> Check:
     p_value = 0.0
     if b.omits_empty_columns:
         empty = np.append(~a.filled.to_numpy(), np.ones(b.rows, bool))
-        p_value = excess_in_b(empty, relabelling.units)
+        p_value = excess_in_b(empty, relabelling.faults)
     return Check(Sign("vanished", p_value, np.ones(b.rows, bool), (), "missing from B"))
 
 
@@ -46,7 +46,7 @@ def emptied(a: Column, b: Column, relabelling: Relabelling, *, compared: bool) -
     else:
         yield Check(None)
         return
-    p_value = excess_in_b(np.append(empty_a, empty_b), relabelling.units)
+    p_value = excess_in_b(np.append(empty_a, empty_b), relabelling.faults)
     yield Check(Sign("emptied", p_value, empty_b, (), summary))
 
 
@@ -59,10 +59,10 @@ def strays(a: Column, b: Column, relabelling: Relabelling) -> Iterator[Check]:
     values = _PLURALS.get(a.field.kind, "numbers")
     sign = None
     if is_mostly_stray(a) and not is_mostly_stray(b) and b.values.count():
-        p_value = excess_in_b(~marked, relabelling.units)
+        p_value = excess_in_b(~marked, relabelling.faults)
         sign = Sign("type", p_value, ~stray_b, (), f"holds {values} in B, but not in A")
     elif b.strays is not None and stray_b.mean() > MATERIAL_RATIO * stray_a.mean():
-        p_value = excess_in_b(marked, relabelling.units)
+        p_value = excess_in_b(marked, relabelling.faults)
         if is_mostly_stray(b):
             sign = Sign("type", p_value, stray_b, (), f"holds {values} in A, but not in B")
         else:
@@ -87,11 +87,11 @@ def fractions(a: Column, b: Column, relabelling: Relabelling) -> Iterator[Check]
         marked = np.append(in_a, in_b)
         if whole_b and 2 * in_a.sum() > a.values.count():
             summary = "holds fractions in A, but only whole numbers in B"
-            sign = Sign("type", excess_in_b(~marked, relabelling.units), ~in_b, (), summary)
+            sign = Sign("type", excess_in_b(~marked, relabelling.faults), ~in_b, (), summary)
         # If most values became fractions, they were shifted or scaled, which has a size.
         elif whole_a and in_b.mean() < _MOST_FRACTIONS:
             summary = f"{percent(in_b.mean())} of B's rows hold fractions, and none of A's do"
-            sign = Sign("fractions", excess_in_b(marked, relabelling.units), in_b, (), summary)
+            sign = Sign("fractions", excess_in_b(marked, relabelling.faults), in_b, (), summary)
     yield Check(sign)
 
 

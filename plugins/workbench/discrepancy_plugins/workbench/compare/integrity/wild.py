@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+import discrepancy_core as dc
+
 from ...schema.coded import HIDDEN, Coded
 from ...schema.fields import YEAR
 from ..exact import all_in_b, excess_in_b
@@ -116,7 +118,8 @@ def wild_values(column: Coded, relabelling: Relabelling) -> Iterator[Check]:
     for tail, trusted in _tails(column):
         for cut, gap in tail.clusters():
             wild = trusted and tail.is_wild(cut)
-            sign = _sign(column, tail.places[: cut + 1], relabelling) if wild else None
+            units = relabelling.faults if gap >= _BLATANT_GAP else relabelling.units
+            sign = _sign(column, tail.places[: cut + 1], units) if wild else None
             least = all_in_b(int(tail.pooled.cumulative[cut]), column.sizes)
             yield Check(sign, float(least), BLATANT if gap >= _BLATANT_GAP else SUSPICIOUS)
         cuts = tail.regular_cuts()
@@ -127,7 +130,9 @@ def wild_values(column: Coded, relabelling: Relabelling) -> Iterator[Check]:
         p_value = min(
             excess_in_b(_rows(column, tail.places[: n + 1]), relabelling.units) for n in wild_cuts
         )
-        sign = _sign(column, tail.places[: tail.likeliest_cut(max(wild_cuts)) + 1], relabelling)
+        sign = _sign(
+            column, tail.places[: tail.likeliest_cut(max(wild_cuts)) + 1], relabelling.units
+        )
         yield Check(replace(sign, p_value=p_value * len(cuts)))
 
 
@@ -143,8 +148,8 @@ def outside_period(column: Coded, relabelling: Relabelling) -> Check:
     marked = np.append(rows_a, rows_b)
     sign = None
     if rows_b.mean() > MATERIAL_RATIO * rows_a.mean():
-        sign = _sign(column, np.flatnonzero(far_b), relabelling)
-        sign = replace(sign, p_value=excess_in_b(marked, relabelling.units))
+        sign = _sign(column, np.flatnonzero(far_b), relabelling.faults)
+        sign = replace(sign, p_value=excess_in_b(marked, relabelling.faults))
     return Check(sign, float(all_in_b(int(marked.sum()), (len(rows_a), len(rows_b)))), BLATANT)
 
 
@@ -171,7 +176,7 @@ def _rows(column: Coded, places: Int[np.ndarray, " levels"]) -> Bool[np.ndarray,
     return wanted[column.codes]
 
 
-def _sign(column: Coded, places: Int[np.ndarray, " levels"], relabelling: Relabelling) -> Sign:
+def _sign(column: Coded, places: Int[np.ndarray, " levels"], units: "dc.Units") -> Sign:
     marked = _rows(column, places)
     in_b = marked[column.sizes[0] :]
     codes = places[column.counts[1, places + 1] > 0] + 1
@@ -184,4 +189,4 @@ def _sign(column: Coded, places: Int[np.ndarray, " levels"], relabelling: Relabe
     summary = f"{percent(in_b.mean())} of B's rows hold values far outside A's"
     if values:
         summary += ": " + " to ".join(map(measured, values))
-    return Sign("wild", excess_in_b(marked, relabelling.units), in_b, values, summary)
+    return Sign("wild", excess_in_b(marked, units), in_b, values, summary)

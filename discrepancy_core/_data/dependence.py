@@ -1,0 +1,313 @@
+"""Finding rows that are not independent, and the groups in which they must move.
+
+It needs only NumPy, and reads a bounded part of a large sample unless rows repeat.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from .copies import Table, copies_in, read_rows
+from .groups import renumbered
+from .series import FALSE_ALARM, Features, Series
+
+Indices = Int[np.ndarray, " rows"]
+
+#: The groups of each sample that let a critic train, stop and be scored.
+FEWEST_TO_TRAIN = 6
+
+# A look at a sample reads about this many values, within these limits on its rows and columns.
+_VALUES_A_LOOK = 1 << 17
+_FEWEST_ROWS, _ENOUGH_ROWS, _MOST_ROWS = 40, 512, 16_384
+_MOST_COLUMNS = 1024
+# Paired variables must both be serial, so weaker evidence of each is as strong.
+_PAIRED_FALSE_ALARM = 0.015
+
+# Blocks of this many memories understate a variance by about 3%. Shorter ones get a gap between
+# them that does as much. They are shortened for the sake of having so many, as far as so many
+# memories: first for power, and then so that a critic has blocks enough to be tested on.
+_MEMORIES_A_BLOCK = 30
+_SHORTENINGS = ((32, 10), (14, 5))
+_MOST_BLOCKS = 256  # of the smaller sample; more add no power, and longer ones are safer
+_FEWEST_ARRANGEMENTS = 900  # of the blocks between two samples, as 6 and 6 have
+_FEWEST_KEPT = 64  # rows of a sample, below which no gaps are cut
+_SHORT_BLOCK = 3  # memories, below which even gaps do not make blocks independent
+_FEWEST_STRANDS = 12  # interleaved series that are groups enough by themselves
+
+# Two samples follow one course if their means over this many stretches differ by at most this
+# share of their variance, in most features; and by at most the second share in all.
+_STRETCHES = 16
+_CLOSELY, _LOOSELY = 0.3, 0.6
+# The margins on the differences that noise and an uneven split give. The second varies more.
+_NOISE_MARGIN, _SPLIT_MARGIN = 2, 6
+_SPLITS = 16
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """How rows depend on each other, and the groups that are nearly independent.
+
+    Attributes:
+        kind: `"series"` for neighbours, `"strands"` for rows a fixed number apart, as in a panel
+            sorted by time, and `"copies"` for rows that are repeated.
+        groups: For each sample, the group of each row. No two samples share one.
+        kept: For each sample, which rows lie outside the gaps between blocks.
+        columns: The columns found to be serial. Paired x and y are numbered on from each other.
+        length: The rows of a block with its gap, or from one row of a strand to the next.
+        memory: The rows over which a series forgets: its mean lag of autocorrelation.
+        has_copies: Whether any row is a copy. A series may have some too.
+    """
+
+    kind: Literal["series", "strands", "copies"]
+    groups: tuple[Indices, ...]
+    kept: tuple[Bool[np.ndarray, " rows"], ...]
+    columns: tuple[int, ...] = ()
+    length: int = 0
+    memory: float = 0.0
+    has_copies: bool = False
+
+    @property
+    def counts(self) -> tuple[int, ...]:
+        """How many groups each sample has."""
+        return tuple(int(each.max() - each.min()) + 1 for each in self.groups)
+
+    @property
+    def is_short(self) -> bool:
+        """Whether the series are too short beside their memory for blocks to be independent."""
+        return self.kind == "series" and self.length < _SHORT_BLOCK * self.memory
+
+    @property
+    def cause(self) -> str:
+        """What was found, as the start of a sentence."""
+        return {
+            "series": "Neighbouring rows depend on each other",
+            "strands": f"Rows {self.length:,} apart depend on each other",
+            "copies": "Rows are repeated more often than ties explain",
+        }[self.kind]
+
+    @property
+    def remedy(self) -> str:
+        """The groups, in words."""
+        counts = " and ".join(f"{each:,}" for each in self.counts)
+        return {
+            "series": f"{counts} blocks of about {self.length:,} rows",
+            "strands": f"{counts} interleaved series",
+            "copies": f"{counts} groups of equal rows",
+        }[self.kind]
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """All but the rows' groups, as JSON can hold it."""
+        return {
+            "kind": self.kind,
+            "groups": self.counts,
+            "columns": self.columns,
+            "length": self.length,
+            "memory": round(self.memory, 1),
+        }
+
+
+def find_dependence(
+    x: Table,
+    y: Table,
+    *,
+    fewest: int = FEWEST_TO_TRAIN,
+    originals: Sequence[Indices | None] | None = None,
+) -> Dependence | None:
+    """Look for series and for copied rows in two samples, as `two_sample_test` does.
+
+    Args:
+        x: An array, a row an example; or anything with a `shape` that an array of rows indexes.
+        y: The same, with the same columns.
+        fewest: The blocks that each sample must have.
+        originals: For each sample, the first row of every row's group, if groups are known. Rows
+            then follow their first, and no copies are sought.
+
+    Returns:
+        What was found, or `None` if the rows may be taken as independent.
+
+    Examples:
+        >>> import numpy as np
+        >>> from discrepancy_core import extend
+        >>> x, y = np.random.default_rng(0).normal(size=(2, 100, 1))
+        >>> extend.find_dependence(x.repeat(3, axis=0), y).counts
+        (100, 100)
+        >>> extend.find_dependence(np.sort(x, axis=0), y) is None
+        True
+    """
+    originals = originals or copies_in([x], [y])
+    samples = [_Distinct.of(*each) for each in zip((x, y), originals, strict=True)]
+    looks = [_looks(each) for each in samples]
+    serial = [[(look, look.serial()) for look in own] for own in looks]
+    if all(looks):
+        first, second = looks[0][0], looks[1][0]
+        together = first.series.local(partner=second.series)
+        serial.append([(first, together), (second, together)])
+    found = [each for own in serial for each in own if each[1].any()]
+    if found and all(looks):
+        features = np.any([features for _, features in found], axis=0)
+        if _follow_one_course(*(own[-1].series.scores[features] for own in looks)):
+            found = []
+    return _dependence(samples, found, fewest)
+
+
+def find_paired_dependence(x: Table, y: Table) -> Dependence | None:
+    """The same for paired rows. Shuffling single rows is valid unless both variables are serial."""
+    (originals,) = copies_in([x, y])
+    samples = [_Distinct.of(each, originals) for each in (x, y)]
+    sides = _looks(samples[0]), _looks(samples[1], math.prod(x.shape[1:]))
+    found = [[(look, look.serial(_PAIRED_FALSE_ALARM)) for look in own] for own in sides]
+    found = [[each for each in own if each[1].any()] for own in found]
+    return _dependence(samples[:1], found[0] + found[1] if all(found) else [], FEWEST_TO_TRAIN)
+
+
+@dataclass(frozen=True)
+class _Distinct:
+    """A sample without its copies: the `rows` that are left, and each row's place among them."""
+
+    table: Table
+    rows: Indices
+    places: Indices
+
+    @classmethod
+    def of(cls, table: Table, originals: Indices | None) -> "_Distinct":
+        every = np.arange(table.shape[0])
+        if originals is None:
+            return cls(table, every, every)
+        return cls(table, np.flatnonzero(originals == every), renumbered(originals))
+
+
+@dataclass(frozen=True)
+class _Look:
+    """The evidence in every `stride`-th row of some `columns`."""
+
+    series: Series
+    stride: int
+    columns: Indices
+
+    def serial(self, false_alarm: float = FALSE_ALARM) -> Features:
+        return self.series.local(false_alarm) | (self.series.seasons > 0)
+
+
+def _looks(sample: _Distinct, first_column: int = 0) -> list[_Look]:
+    """All rows; or a stretch for short memories, and then rows from all over for long ones."""
+    rows, width = sample.rows, math.prod(sample.table.shape[1:])
+    if len(rows) < _FEWEST_ROWS:
+        return []
+    columns = np.arange(0, width, math.ceil(width / _MOST_COLUMNS))
+    most = int(np.clip(_VALUES_A_LOOK // len(columns), _ENOUGH_ROWS, _MOST_ROWS))
+
+    def look(some: Indices, stride: int) -> _Look:
+        values = read_rows(sample.table, some)[:, columns]
+        return _Look(Series.of(values), stride, first_column + columns)
+
+    stride = math.ceil(len(rows) / most)
+    if stride == 1:
+        return [look(rows, 1)]
+    return [look(rows[(len(rows) - most) // 2 :][:most], 1), look(rows[::stride], stride)]
+
+
+def _follow_one_course(
+    x: Float[np.ndarray, "features n"], y: Float[np.ndarray, "features m"]
+) -> bool:
+    """Whether both samples rise and fall together, as closely as two random parts of one would.
+
+    So do samples that were sorted alike, and a random split of one series. What they share
+    cancels from their difference, and permuting single rows is valid.
+    """
+    edges = np.linspace(0, 1, _STRETCHES + 1)
+    of_x, of_y = _stretch_means(x, edges), _stretch_means(y, edges)
+    apart = (of_x - of_y).var(axis=1)
+    shares = apart / (of_x.var(axis=1) + of_y.var(axis=1) + 1e-9)
+    noise = _STRETCHES * (1 / x.shape[1] + 1 / y.shape[1])
+
+    # A random split puts uneven numbers of rows into the stretches, which moves their edges.
+    lengths = np.random.default_rng(0).dirichlet(np.full(_STRETCHES, 1 / noise), _SPLITS)
+    moved = np.pad(lengths.cumsum(axis=1), ((0, 0), (1, 0)))
+    by_split = np.mean([(_stretch_means(x, each) - of_x).var(axis=1) for each in moved], axis=0)
+    is_explained = apart <= _NOISE_MARGIN * noise + _SPLIT_MARGIN * by_split
+    return bool(is_explained.all() and np.median(shares) <= _CLOSELY and shares.max() <= _LOOSELY)
+
+
+def _stretch_means(
+    scores: Float[np.ndarray, "features rows"], edges: Float[np.ndarray, " edges"]
+) -> Float[np.ndarray, "features stretches"]:
+    places = np.round(edges * scores.shape[1]).astype(int)
+    sums = np.pad(scores.cumsum(axis=1), ((0, 0), (1, 0)))[:, places]
+    return np.diff(sums) / np.maximum(np.diff(places), 1)
+
+
+def _dependence(
+    samples: list[_Distinct], found: list[tuple[_Look, Features]], fewest: int
+) -> Dependence | None:
+    """The groups for these samples, given the features found to be serial in some looks."""
+    sizes = [len(each.rows) for each in samples]
+    has_copies = any(len(each.rows) < len(each.places) for each in samples)
+
+    def result(kind: Any, groups: list[Indices], kept: Any = None, **facts: Any) -> Dependence:
+        starts = np.cumsum([0, *(each.max() + 1 for each in groups)])
+        kept = kept or [np.ones(size, bool) for size in sizes]
+        return Dependence(
+            kind,
+            tuple(starts[n] + groups[n][each.places] for n, each in enumerate(samples)),
+            tuple(kept[n][each.places] for n, each in enumerate(samples)),
+            has_copies=has_copies,
+            **facts,
+        )
+
+    if not found or min(sizes) < 2 * fewest:
+        return result("copies", list(map(np.arange, sizes))) if has_copies else None
+
+    serial = [np.tile(look.columns, 2)[features] for look, features in found]
+    columns = tuple(np.unique(np.concatenate(serial)).tolist())
+    close = [(look.series, features) for look, features in found if look.stride == 1]
+    cycle = min({series.cycle(features) for series, features in close} - {1}, default=1)
+    if _FEWEST_STRANDS <= cycle <= min(sizes) and all(_has_strands(*it, cycle) for it in close):
+        strands = [np.arange(size) % cycle for size in sizes]
+        return result("strands", strands, columns=columns, length=cycle)
+
+    memory = max(look.stride * look.series.memory(features) for look, features in found)
+    length = _block_length(max(memory, 1), sizes, fewest)
+    # Blocks of whole cycles keep the season of each row, wherever they go.
+    is_seasonal = 1 < cycle <= length or 1 < cycle <= min(sizes) // FEWEST_TO_TRAIN
+    if is_seasonal:
+        length = max(length // cycle, 1) * cycle
+    gap = _gap(memory, length, min(sizes))
+    blocks, kept = [], []
+    for size in sizes:
+        rows, count = np.arange(size), size // length
+        block = np.minimum(rows // length, count - 1) if is_seasonal else rows * count // size
+        blocks.append(block)
+        kept.append((rows - block.searchsorted(block) < length - gap) | (gap == 0))
+    return result("series", blocks, kept, columns=columns, length=length, memory=memory)
+
+
+def _has_strands(series: Series, features: Features, count: int) -> bool:
+    """Whether every `count`-th row is one series, which does not depend on the others."""
+    strands = np.arange(len(series.labels)) % count
+    return count in series.seasons and series.is_independent_given(strands, features)
+
+
+def _block_length(memory: float, sizes: list[int], fewest: int) -> int:
+    """As long as the memory asks, if that leaves blocks enough."""
+    length = _MEMORIES_A_BLOCK * memory
+    for blocks, memories in _SHORTENINGS:
+        length = min(length, max(sum(sizes) / len(sizes) / blocks, memories * memory))
+    smaller = min(sizes)
+    count = int(np.clip(smaller // length, fewest, _MOST_BLOCKS))
+    while len(sizes) == 2 and count < smaller // 2:
+        blocks = [size // (smaller // count) for size in sizes]
+        if count >= FEWEST_TO_TRAIN or math.comb(sum(blocks), count) >= _FEWEST_ARRANGEMENTS:
+            break
+        count += 1
+    return smaller // count
+
+
+def _gap(memory: float, length: int, rows: int) -> int:
+    """The rows to leave out after a block. Each memory of them cuts its neighbour's hold by e."""
+    wanted = memory * math.log(max(_MEMORIES_A_BLOCK * memory / length, 1))
+    return max(int(min(wanted, length / 2, length * (1 - _FEWEST_KEPT / rows))), 0)

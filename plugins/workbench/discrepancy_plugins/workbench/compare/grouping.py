@@ -1,0 +1,146 @@
+"""Which rows of two tables must move together, as the user says or as the rows show."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from discrepancy_core import extend
+
+from ..io.options import Options
+from ..schema.coded import Coded
+from ..schema.notes import listed
+from .binned import Binned
+from .identifiers import find_identifier
+from .matching import Matched
+
+Groups = Int[np.ndarray, " rows"]
+
+_FEWEST_BLOCKS = 2
+# Rare values in a series are counted once for each short stretch that holds any. A stretch spans
+# this many memories, within limits that leave scattered faults room to be counted apart.
+_MEMORIES_A_STRETCH, _FEWEST_STRETCHES, _LONGEST_STRETCH = 3, 25, 48
+# In a series, a column is tested row by row only if it varies between blocks by less than this
+# z-score. Erring the other way costs only some power.
+_SERIAL_Z_SCORE = 1.5
+_WAY_OUT = "--independent turns that off."
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """The groups of the pooled rows, A's and then B's.
+
+    Attributes:
+        groups: The group of each row, or `None` if all are independent.
+        kept: Which rows lie outside the gaps between the blocks of a series.
+        stretches: For a series, shorter blocks, within which rare values come together.
+        serial: The names of the columns in which a series was found.
+        facts: What was found, as the result gives it; `None` if nothing was.
+        notes: The same in words.
+    """
+
+    groups: Groups | None = None
+    kept: Bool[np.ndarray, " rows"] | None = None
+    stretches: Groups | None = None
+    serial: tuple[str, ...] = ()
+    facts: dict[str, Any] | None = None
+    notes: tuple[str, ...] = ()
+
+    def binds(self, column: Coded) -> bool:
+        """Whether a column must be tested by groups. Beside a series, some may be independent."""
+        if self.groups is None or self.stretches is None:
+            return self.groups is not None
+        return column.name in self.serial or any(
+            _varies_between(each, Binned(column)) for each in (self.groups, self.stretches)
+        )
+
+
+def find_grouping(tables: Matched, options: Options) -> tuple[Matched, Grouping]:
+    """The groups that the rows show; and the tables, with a column that names them set aside."""
+    identifier = find_identifier(tables, options)
+    if identifier is not None and identifier.name not in tables.set_aside:
+        tables = replace(
+            tables,
+            columns=[each for each in tables.columns if each.name != identifier.name],
+            set_aside={**tables.set_aside, identifier.name: "names the groups"},
+        )
+    if not tables.columns:
+        return tables, Grouping()
+    a, b = _Rows(tables.columns, 0), _Rows(tables.columns, 1)
+    originals = identifier and identifier.originals
+    found = extend.find_dependence(a, b, fewest=_FEWEST_BLOCKS, originals=originals)
+    if found is None:
+        return tables, Grouping()
+
+    serial = tuple(tables.columns[each].name for each in found.columns)
+    facts = found.facts | {"columns": serial}
+    cause, remedy = found.cause + f" in {listed(serial)}" * bool(serial), found.remedy
+    if identifier is not None and found.kind == "copies":
+        facts |= {"kind": "identifier", "columns": (identifier.name,)}
+        cause = f"Rows with the same {identifier.name} belong together"
+        remedy = "{:,} and {:,} groups".format(*found.counts)
+    notes = [f"{cause}, so they were compared in {remedy}; {_WAY_OUT}"]
+    if found.is_short:
+        notes.append("The series are short beside their memory, so p-values may be too small.")
+    grouping = Grouping(np.concatenate(found.groups), facts=facts, notes=tuple(notes))
+    if found.kind != "series":
+        return tables, grouping
+    grouping = replace(grouping, kept=np.concatenate(found.kept), serial=serial)
+    if identifier is not None or found.has_copies:
+        return tables, grouping
+    longest = min(min(tables.rows) // _FEWEST_STRETCHES, _LONGEST_STRETCH)
+    length = max(min(round(_MEMORIES_A_STRETCH * found.memory), longest), 2)
+    of_a, of_b = (np.arange(rows) // length for rows in tables.rows)
+    return tables, replace(grouping, stretches=np.append(of_a, of_b + of_a[-1] + 1))
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """One table as numbers, made only for the rows that are asked for. Labels are their codes."""
+
+    columns: list[Coded]
+    side: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.columns[0].sizes[self.side], len(self.columns)
+
+    def __getitem__(self, rows: Int[np.ndarray, " rows"]) -> Float[np.ndarray, "rows columns"]:
+        rows = rows + self.side * self.columns[0].sizes[0]
+        return np.array([_numbers(each, each.codes[rows]) for each in self.columns], float).T
+
+
+def _numbers(column: Coded, codes: Int[np.ndarray, " rows"]) -> np.ndarray:
+    """An empty cell is a number below all others."""
+    if not column.ordered or len(column.levels) < 2:
+        return codes
+    empty = 2 * column.levels[0] - column.levels[1]
+    return np.where(codes == 0, empty, column.levels[codes - 1])
+
+
+def _varies_between(groups: Groups, binned: Binned) -> bool:
+    """Whether a column differs between the groups within each table by more than chance.
+
+    The tests are Pearson's of all its bins, and Kruskal and Wallis's of their order.
+    """
+    column = binned.column
+    bins = binned.bins[column.codes].astype(int)
+    width = int(bins.max()) + 1
+    squares, freedom = np.zeros(2), np.zeros(2)
+    sides = zip(np.split(groups, column.sizes[:1]), np.split(bins, column.sizes[:1]), strict=True)
+    for own_groups, own_bins in sides:
+        own_groups = own_groups - own_groups.min()
+        count = int(own_groups.max()) + 1
+        table = np.bincount(own_groups * width + own_bins, minlength=count * width)
+        table = table.reshape(count, width)
+        table = table[:, table.any(axis=0)]
+        if table.shape[1] < 2:
+            continue
+        sizes, shares = table.sum(axis=1), table.sum(axis=0) / table.sum()
+        excess = table - np.outer(sizes, shares)
+        ranks = extend.middle_ranks(shares) - 0.5
+        squares[0] += np.sum(excess**2 / np.outer(sizes, shares))
+        squares[1] += np.sum((excess @ ranks) ** 2 / sizes) / (shares @ ranks**2)
+        freedom += (count - 1) * (table.shape[1] - 1), count - 1
+    return bool(np.any(squares - freedom > _SERIAL_Z_SCORE * np.sqrt(2 * freedom)))
