@@ -5,15 +5,16 @@ It needs only NumPy, and reads a bounded part of a large sample unless rows repe
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Int
 
 from .copies import Table, copies_in, read_rows
+from .courses import Courses
 from .groups import renumbered
-from .series import FALSE_ALARM, Features, Series
+from .series import FALSE_ALARM, FEWEST_STRANDS, Features, Series
 
 Indices = Int[np.ndarray, " rows"]
 
@@ -36,15 +37,10 @@ _MOST_BLOCKS = 256  # of the smaller sample; more add no power, and longer ones 
 _FEWEST_ARRANGEMENTS = 900  # of the blocks between two samples, as 6 and 6 have
 _FEWEST_KEPT = 64  # rows of a sample, below which no gaps are cut
 _SHORT_BLOCK = 3  # memories, below which even gaps do not make blocks independent
-_FEWEST_STRANDS = 12  # interleaved series that are groups enough by themselves
 
-# Two samples follow one course if their means over this many stretches differ by at most this
-# share of their variance, in most features; and by at most the second share in all.
-_STRETCHES = 16
-_CLOSELY, _LOOSELY = 0.3, 0.6
-# The margins on the differences that noise and an uneven split give. The second varies more.
-_NOISE_MARGIN, _SPLIT_MARGIN = 2, 6
-_SPLITS = 16
+# Series that run alike are compared block by block, if they are as long within this share.
+_SAME_LENGTH = 0.1
+_FEWEST_PAIRS = 10
 
 
 @dataclass(frozen=True)
@@ -54,7 +50,8 @@ class Dependence:
     Attributes:
         kind: `"series"` for neighbours, `"strands"` for rows a fixed number apart, as in a panel
             sorted by time, and `"copies"` for rows that are repeated.
-        groups: For each sample, the group of each row. No two samples share one.
+        groups: For each sample, the group of each row. Two series that run alike, as two years do,
+            share theirs: a block of one is paired with the block of the other at its place.
         kept: For each sample, which rows lie outside the gaps between blocks.
         columns: The columns found to be serial. Paired x and y are numbered on from each other.
         length: The rows of a block with its gap, or from one row of a strand to the next.
@@ -76,6 +73,11 @@ class Dependence:
         return tuple(int(each.max() - each.min()) + 1 for each in self.groups)
 
     @property
+    def is_paired(self) -> bool:
+        """Whether two samples share their blocks."""
+        return len(self.groups) == 2 and bool(self.groups[1].min() == 0)
+
+    @property
     def is_short(self) -> bool:
         """Whether the series are too short beside their memory for blocks to be independent."""
         return self.kind == "series" and self.length < _SHORT_BLOCK * self.memory
@@ -93,6 +95,8 @@ class Dependence:
     def remedy(self) -> str:
         """The groups, in words."""
         counts = " and ".join(f"{each:,}" for each in self.counts)
+        if self.is_paired:
+            return f"{self.counts[0]:,} pairs of blocks of about {self.length:,} rows"
         return {
             "series": f"{counts} blocks of about {self.length:,} rows",
             "strands": f"{counts} interleaved series",
@@ -105,6 +109,7 @@ class Dependence:
         return {
             "kind": self.kind,
             "groups": self.counts,
+            "paired": self.is_paired,
             "columns": self.columns,
             "length": self.length,
             "memory": round(self.memory, 1),
@@ -142,17 +147,27 @@ def find_dependence(
     originals = originals or copies_in([x], [y])
     samples = [_Distinct.of(*each) for each in zip((x, y), originals, strict=True)]
     looks = [_looks(each) for each in samples]
-    serial = [[(look, look.serial()) for look in own] for own in looks]
+    serial = [
+        [(look, look.serial(beside=other)) for look in own]
+        for own, other in zip(looks, looks[::-1], strict=True)
+    ]
     if all(looks):
         first, second = looks[0][0], looks[1][0]
         together = first.series.local(partner=second.series)
         serial.append([(first, together), (second, together)])
     found = [each for own in serial for each in own if each[1].any()]
-    if found and all(looks):
-        features = np.any([features for _, features in found], axis=0)
-        if _follow_one_course(*(own[-1].series.scores[features] for own in looks)):
-            found = []
-    return _dependence(samples, found, fewest)
+    if not (found and all(looks)):
+        return _dependence(samples, found, fewest)
+
+    features = np.any([features for _, features in found], axis=0)
+    courses = Courses(*(own[-1].series.scores[features] for own in looks))
+    if courses.are_one():
+        return _dependence(samples, [], fewest)
+    blocks = _dependence(samples, found, fewest)
+    sizes = [len(each.rows) for each in samples]
+    if blocks and blocks.kind == "series" and min(sizes) >= (1 - _SAME_LENGTH) * max(sizes):
+        return _paired(blocks, samples, courses, looks[0][-1].stride) or blocks
+    return blocks
 
 
 def find_paired_dependence(x: Table, y: Table) -> Dependence | None:
@@ -189,8 +204,13 @@ class _Look:
     stride: int
     columns: Indices
 
-    def serial(self, false_alarm: float = FALSE_ALARM) -> Features:
-        return self.series.local(false_alarm) | (self.series.seasons > 0)
+    def serial(self, false_alarm: float = FALSE_ALARM, beside: Sequence["_Look"] = ()) -> Features:
+        """The features that are serial, given the looks at any other sample."""
+        seasonal = self.series.seasons > 0
+        if beside:
+            # Strides alias a season, and differently in each sample.
+            seasonal = self.series.seasonal_beside(beside[0].series) & (self.stride == 1)
+        return self.series.local(false_alarm) | seasonal
 
 
 def _looks(sample: _Distinct, first_column: int = 0) -> list[_Look]:
@@ -209,36 +229,6 @@ def _looks(sample: _Distinct, first_column: int = 0) -> list[_Look]:
     if stride == 1:
         return [look(rows, 1)]
     return [look(rows[(len(rows) - most) // 2 :][:most], 1), look(rows[::stride], stride)]
-
-
-def _follow_one_course(
-    x: Float[np.ndarray, "features n"], y: Float[np.ndarray, "features m"]
-) -> bool:
-    """Whether both samples rise and fall together, as closely as two random parts of one would.
-
-    So do samples that were sorted alike, and a random split of one series. What they share
-    cancels from their difference, and permuting single rows is valid.
-    """
-    edges = np.linspace(0, 1, _STRETCHES + 1)
-    of_x, of_y = _stretch_means(x, edges), _stretch_means(y, edges)
-    apart = (of_x - of_y).var(axis=1)
-    shares = apart / (of_x.var(axis=1) + of_y.var(axis=1) + 1e-9)
-    noise = _STRETCHES * (1 / x.shape[1] + 1 / y.shape[1])
-
-    # A random split puts uneven numbers of rows into the stretches, which moves their edges.
-    lengths = np.random.default_rng(0).dirichlet(np.full(_STRETCHES, 1 / noise), _SPLITS)
-    moved = np.pad(lengths.cumsum(axis=1), ((0, 0), (1, 0)))
-    by_split = np.mean([(_stretch_means(x, each) - of_x).var(axis=1) for each in moved], axis=0)
-    is_explained = apart <= _NOISE_MARGIN * noise + _SPLIT_MARGIN * by_split
-    return bool(is_explained.all() and np.median(shares) <= _CLOSELY and shares.max() <= _LOOSELY)
-
-
-def _stretch_means(
-    scores: Float[np.ndarray, "features rows"], edges: Float[np.ndarray, " edges"]
-) -> Float[np.ndarray, "features stretches"]:
-    places = np.round(edges * scores.shape[1]).astype(int)
-    sums = np.pad(scores.cumsum(axis=1), ((0, 0), (1, 0)))[:, places]
-    return np.diff(sums) / np.maximum(np.diff(places), 1)
 
 
 def _dependence(
@@ -266,7 +256,7 @@ def _dependence(
     columns = tuple(np.unique(np.concatenate(serial)).tolist())
     close = [(look.series, features) for look, features in found if look.stride == 1]
     cycle = min({series.cycle(features) for series, features in close} - {1}, default=1)
-    if _FEWEST_STRANDS <= cycle <= min(sizes) and all(_has_strands(*it, cycle) for it in close):
+    if FEWEST_STRANDS <= cycle <= min(sizes) and all(_has_strands(*it, cycle) for it in close):
         strands = [np.arange(size) % cycle for size in sizes]
         return result("strands", strands, columns=columns, length=cycle)
 
@@ -282,8 +272,32 @@ def _dependence(
         rows, count = np.arange(size), size // length
         block = np.minimum(rows // length, count - 1) if is_seasonal else rows * count // size
         blocks.append(block)
-        kept.append((rows - block.searchsorted(block) < length - gap) | (gap == 0))
+        kept.append(_outside_gaps(block, length, gap))
     return result("series", blocks, kept, columns=columns, length=length, memory=memory)
+
+
+def _paired(
+    blocks: Dependence, samples: list[_Distinct], courses: Courses, stride: int
+) -> Dependence | None:
+    """Blocks that are paired by their place, if that takes a common course out of the way."""
+    if blocks.has_copies or not courses.are_alike():
+        return None
+    difference = Series.of(courses.difference())
+    memory = max(stride * difference.memory(difference.local()), stride)
+    sizes = [len(each.rows) for each in samples]
+    length = _block_length(memory, [min(sizes)], _FEWEST_PAIRS)
+    if memory >= blocks.memory or length < _SHORT_BLOCK * memory:
+        return None
+    count, gap = min(sizes) // length, _gap(memory, length, min(sizes))
+    groups = tuple(np.arange(size) * count // size for size in sizes)
+    kept = tuple(_outside_gaps(each, length, gap) for each in groups)
+    return replace(blocks, groups=groups, kept=kept, length=length, memory=memory)
+
+
+def _outside_gaps(blocks: Indices, length: int, gap: int) -> Bool[np.ndarray, " rows"]:
+    if gap == 0:
+        return np.ones(len(blocks), bool)
+    return np.arange(len(blocks)) - blocks.searchsorted(blocks) < length - gap
 
 
 def _has_strands(series: Series, features: Features, count: int) -> bool:

@@ -39,7 +39,11 @@ _FIRST_LAGS = (1, 4)
 _MOST_POOLED = 64  # features whose evidence is added up
 # A wandering series must be as rough as this many jumps. A random walk is as rough as three.
 _LEAST_ROUGHNESS = 0.5
+_SMOOTH = 2**15 * 3**9 * 5**6 * 7**2  # its divisors are the fast lengths for a Fourier transform
 _LEAST_PEAK = 0.05  # of the autocorrelation at a season's lag, above the lags beside it
+#: Interleaved series that are groups enough by themselves, and too many to match by chance.
+FEWEST_STRANDS = 12
+_SAME_PATTERN = 0.9  # the correlation of two samples' seasonal means
 _LEAST_REBOUND = 0.3  # of the autocorrelation from its trough, for a smooth cycle
 _CYCLES_TO_BE_FIXED = 20  # a season that has not faded after so many is a fixed pattern
 
@@ -133,6 +137,31 @@ class Series:
         z_scores = (correlations - expected) * math.sqrt(len(labels)) * residuals.any(axis=1)
         each_is = z_scores.max() < _EXPLAINED + math.sqrt(2 * math.log(len(scores)))
         return bool(each_is and _pooled(z_scores[None], residuals)[0] < _EXPLAINED)
+
+    def seasonal_beside(self, partner: "Series") -> Features:
+        """The features with a season that matters when these rows are compared with `partner`'s.
+
+        A season that only one sample has is a difference between them, such as a fault in every
+        hundredth row. A pattern that both have, in whatever phase, cancels from their difference.
+        """
+        found = self.seasons > 0
+        rows = partner.scores.shape[1]
+        for feature in np.flatnonzero(found):
+            lag = int(self.seasons[feature])
+            if lag > rows // 4:
+                continue
+            is_in_both = partner.correlations[feature, lag] > _EXPLAINED / math.sqrt(rows)
+            own, other = (np.fft.rfft(each._pattern(feature, lag)) for each in (self, partner))
+            likeness = np.fft.irfft(own * other.conj(), lag).max() / lag
+            found[feature] = is_in_both and not (lag >= FEWEST_STRANDS and likeness > _SAME_PATTERN)
+        return found
+
+    def _pattern(self, feature: int, lag: int) -> Float[np.ndarray, " lag"]:
+        """A feature's standardised means at each place in a cycle."""
+        places = np.arange(self.scores.shape[1]) % lag
+        return _standardised(np.bincount(places, self.scores[feature])[None] / np.bincount(places))[
+            0
+        ]
 
     def memory(self, features: Features) -> float:
         """The longest mean lag, Σ|h|ρ(h) / Σρ(h), of these features.
@@ -262,9 +291,12 @@ def _segments(scores: Scores, labels: Int[np.ndarray, " rows"]) -> Int[np.ndarra
 
 def _autocorrelations(scores: Scores) -> Correlations:
     """Those of the rows followed by their mirror image, so that a trend has no jump at its end."""
-    spectrum = np.fft.rfft(np.concatenate([scores, scores[:, ::-1]], axis=1))
+    # Lengths with a large prime factor are slow, so a few rows at the end are left out.
+    rows = next(each for each in range(scores.shape[1], 0, -1) if _SMOOTH % each == 0)
+    some = _standardised(scores[:, :rows])
+    spectrum = np.fft.rfft(np.concatenate([some, some[:, ::-1]], axis=1))
     sums = np.fft.irfft(spectrum.real**2 + spectrum.imag**2)
-    return sums[:, : scores.shape[1] // 2 + 2] / (2 * scores.shape[1])
+    return sums[:, : scores.shape[1] // 2 + 2] / (2 * rows)
 
 
 def _variogram(correlations: Correlations, lags: int | Int[np.ndarray, " some"]) -> np.ndarray:

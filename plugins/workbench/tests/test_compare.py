@@ -101,7 +101,7 @@ def test_rows_of_one_group_move_together():
     alarms = sum(compare(*pair, group="user id").differ for pair in pairs)
     assert stats.binomtest(alarms, len(pairs), 0.05, "greater").pvalue > 0.01
     a, b = pairs[-1]
-    assert compare(a, b).p_value <= 0.01
+    assert compare(a, b, independent=True).p_value <= 0.01
     assert changed(compare(a, b.assign(size=b["size"] + 1.2), group="user id")) == ["size"]
 
 

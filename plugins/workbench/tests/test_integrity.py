@@ -182,7 +182,7 @@ def test_findings_do_not_fire_by_chance_on_awkward_columns():
 def test_one_odd_group_is_no_finding_but_many_are():
     a, b = (orders(n).with_columns(user=pl.col("order_id") // 50) for n in (0, 1))
     odd = pl.when(pl.col("user") == 40).then(-999).otherwise("price")
-    assert compare(a, b.with_columns(price=odd)).findings
+    assert compare(a, b.with_columns(price=odd), independent=True).findings
     assert not compare(a, b.with_columns(price=odd), group="user").findings
     b = with_every(with_every(b, 50, "price", -999), 50, "channel", pl.lit("fax"))
     assert {each.kind for each in compare(a, b, group="user").findings} == {"placeholder", "unseen"}

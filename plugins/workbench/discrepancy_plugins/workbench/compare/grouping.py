@@ -23,7 +23,7 @@ _FEWEST_BLOCKS = 2
 _MEMORIES_A_STRETCH, _FEWEST_STRETCHES, _LONGEST_STRETCH = 3, 25, 48
 # In a series, a column is tested row by row only if it varies between blocks by less than this
 # z-score. Erring the other way costs only some power.
-_SERIAL_Z_SCORE = 1.5
+_SERIAL_Z_SCORE = 2.5
 _WAY_OUT = "--independent turns that off."
 
 
@@ -47,13 +47,19 @@ class Grouping:
     facts: dict[str, Any] | None = None
     notes: tuple[str, ...] = ()
 
-    def binds(self, column: Coded) -> bool:
-        """Whether a column must be tested by groups. Beside a series, some may be independent."""
-        if self.groups is None or self.stretches is None:
-            return self.groups is not None
-        return column.name in self.serial or any(
-            _varies_between(each, Binned(column)) for each in (self.groups, self.stretches)
+    def binds(self, column: Coded) -> tuple[bool, bool]:
+        """Whether a column's rows depend on each other in A, and in either table.
+
+        Beside a series, some columns may be independent by themselves.
+        """
+        assert self.groups is not None
+        assert self.stretches is not None
+        binned = Binned(column)
+        in_a, in_b = (
+            any(_varies_between(each[side], binned, side) for each in (self.groups, self.stretches))
+            for side in (slice(column.sizes[0]), slice(column.sizes[0], None))
         )
+        return in_a, in_a or in_b or column.name in self.serial
 
 
 def find_grouping(tables: Matched, options: Options) -> tuple[Matched, Grouping]:
@@ -119,28 +125,22 @@ def _numbers(column: Coded, codes: Int[np.ndarray, " rows"]) -> np.ndarray:
     return np.where(codes == 0, empty, column.levels[codes - 1])
 
 
-def _varies_between(groups: Groups, binned: Binned) -> bool:
-    """Whether a column differs between the groups within each table by more than chance.
+def _varies_between(groups: Groups, binned: Binned, rows: slice) -> bool:
+    """Whether a column differs between the groups of these rows by more than chance.
 
     The tests are Pearson's of all its bins, and Kruskal and Wallis's of their order.
     """
-    column = binned.column
-    bins = binned.bins[column.codes].astype(int)
-    width = int(bins.max()) + 1
-    squares, freedom = np.zeros(2), np.zeros(2)
-    sides = zip(np.split(groups, column.sizes[:1]), np.split(bins, column.sizes[:1]), strict=True)
-    for own_groups, own_bins in sides:
-        own_groups = own_groups - own_groups.min()
-        count = int(own_groups.max()) + 1
-        table = np.bincount(own_groups * width + own_bins, minlength=count * width)
-        table = table.reshape(count, width)
-        table = table[:, table.any(axis=0)]
-        if table.shape[1] < 2:
-            continue
-        sizes, shares = table.sum(axis=1), table.sum(axis=0) / table.sum()
-        excess = table - np.outer(sizes, shares)
-        ranks = extend.middle_ranks(shares) - 0.5
-        squares[0] += np.sum(excess**2 / np.outer(sizes, shares))
-        squares[1] += np.sum((excess @ ranks) ** 2 / sizes) / (shares @ ranks**2)
-        freedom += (count - 1) * (table.shape[1] - 1), count - 1
-    return bool(np.any(squares - freedom > _SERIAL_Z_SCORE * np.sqrt(2 * freedom)))
+    bins = binned.bins[binned.column.codes[rows]].astype(int)
+    groups = groups - groups[0]
+    count, width = int(groups[-1]) + 1, int(bins.max()) + 1
+    table = np.bincount(groups * width + bins, minlength=count * width).reshape(count, width)
+    table = table[:, table.any(axis=0)]
+    if table.shape[1] < 2:
+        return False
+    sizes, shares = table.sum(axis=1), table.sum(axis=0) / table.sum()
+    expected = np.outer(sizes, shares)
+    ranks = extend.middle_ranks(shares) - 0.5
+    pearson = np.sum((table - expected) ** 2 / expected)
+    kruskal = np.sum((table @ ranks) ** 2 / sizes) / (shares @ ranks**2)
+    freedom = (count - 1) * np.array([table.shape[1] - 1, 1])
+    return bool(np.any([pearson, kruskal] - freedom > _SERIAL_Z_SCORE * np.sqrt(2 * freedom)))

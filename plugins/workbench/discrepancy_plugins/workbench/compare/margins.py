@@ -35,13 +35,14 @@ def compare_margins(
     Those tested by groups and those tested by rows get half of the level each.
     """
     p_values = np.zeros(len(columns))
+    own = [relabellings.for_distribution(each.column) for each in columns]
     least = []
     for grouped in (True, False):
-        places = [n for n, it in enumerate(columns) if relabellings[it.column].grouped == grouped]
+        places = [place for place, each in enumerate(own) if each.grouped == grouped]
         if places:
             some = [columns[place] for place in places]
             share = 1 if len(some) == len(columns) else 0.5
-            found = _alike(some, relabellings[some[0].column], level * share, rng)
+            found = _alike(some, own[places[0]], level * share, rng)
             p_values[places] = found.p_values / share
             least.append(found.least / share)
     return Margins(p_values, min(least, default=0.0))

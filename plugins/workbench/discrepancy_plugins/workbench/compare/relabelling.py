@@ -120,11 +120,13 @@ class Relabellings:
         joint: That of whole rows, which is valid for every column.
         by_rows: That of single rows.
         free: The names of the columns for which the second is valid too.
+        free_in_a: Those independent in A, so that a burst of odd values in B is no habit.
     """
 
     joint: Relabelling
     by_rows: Relabelling
-    free: frozenset[str]
+    free: frozenset[str] = frozenset()
+    free_in_a: frozenset[str] = frozenset()
 
     @classmethod
     def of(
@@ -137,9 +139,16 @@ class Relabellings:
         """For tables of these sizes, with these columns to test."""
         joint = Relabelling.of(rows, grouping, rng)
         if grouping.stretches is None:
-            return cls(joint, joint, frozenset())
-        free = frozenset(each.name for each in columns if not grouping.binds(each))
-        return cls(joint, Relabelling.of(rows, Grouping(), rng), free)
+            return cls(joint, joint)
+        binds = {each.name: grouping.binds(each) for each in columns}
+        free_in_a = frozenset(name for name, (in_a, _) in binds.items() if not in_a)
+        free = frozenset(name for name, (_, in_either) in binds.items() if not in_either)
+        return cls(joint, Relabelling.of(rows, Grouping(), rng), free, free_in_a)
 
-    def __getitem__(self, column: Coded) -> Relabelling:
+    def for_distribution(self, column: Coded) -> Relabelling:
+        """That by which a column's distribution is tested."""
         return self.by_rows if column.name in self.free else self.joint
+
+    def for_integrity(self, column: Coded) -> Relabelling:
+        """That by which its values are checked."""
+        return self.by_rows if column.name in self.free_in_a else self.joint

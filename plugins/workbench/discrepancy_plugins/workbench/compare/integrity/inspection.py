@@ -47,7 +47,8 @@ def inspect(tables: Matched, relabellings: Relabellings, level: float) -> Integr
         if a.field.kind == "identifier" and tables.groups is None:
             yield from repeated(a, b)
         if name in compared:
-            yield from _checks_of_values(compared[name], relabellings[compared[name]], level)
+            own = relabellings.for_integrity(compared[name])
+            yield from _checks_of_values(compared[name], own, level)
         elif name in periods and periods[name].ordered:
             yield outside_period(periods[name], relabelling)
 
