@@ -161,7 +161,9 @@ def find_dependence(
 
     features = np.any([features for _, features in found], axis=0)
     courses = Courses(*(own[-1].series.scores[features] for own in looks))
-    if courses.are_one():
+    # A regular cycle would not survive a random split, and stretches cannot see what it hides.
+    has_cycle = any(look.stride == 1 and look.series.cycle(own) > 1 for look, own in found)
+    if not has_cycle and courses.are_one():
         return _dependence(samples, [], fewest)
     blocks = _dependence(samples, found, fewest)
     sizes = [len(each.rows) for each in samples]

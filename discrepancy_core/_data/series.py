@@ -39,6 +39,9 @@ _FIRST_LAGS = (1, 4)
 _MOST_POOLED = 64  # features whose evidence is added up
 # A wandering series must be as rough as this many jumps. A random walk is as rough as three.
 _LEAST_ROUGHNESS = 0.5
+# Spells of volatility are sought over this many lags, in columns whose level has less than this
+# autocorrelation, and whose spread correlates less than this with the row's number.
+_SPELL, _NO_TREND, _STEADY = 8, 0.1, 0.35
 _SMOOTH = 2**15 * 3**9 * 5**6 * 7**2  # its divisors are the fast lengths for a Fourier transform
 _LEAST_PEAK = 0.05  # of the autocorrelation at a season's lag, above the lags beside it
 #: Interleaved series that are groups enough by themselves, and too many to match by chance.
@@ -59,6 +62,7 @@ class Series:
         rises: For each band of lags, each feature's rise of the variogram as a z-score.
         pooled: The same for all levels together, and for all spreads.
         wandering: For each feature, a z-score for too few turning points.
+        clustering: For each feature and then for all, a z-score for calm and wild spells.
         seasons: The lag of each feature's sharp peak of autocorrelation, or 0.
     """
 
@@ -68,6 +72,7 @@ class Series:
     rises: Float[np.ndarray, "bands features"]
     pooled: Float[np.ndarray, "bands 2"]
     wandering: Float[np.ndarray, " features"]
+    clustering: Float[np.ndarray, " more"]
     seasons: Int[np.ndarray, " features"]
 
     @classmethod
@@ -94,8 +99,9 @@ class Series:
         roughness = _variogram(correlations, 3) - _variogram(correlations, 1)
         is_rough = (roughness > _of_jumps(_LEAST_ROUGHNESS, 3, rows)) & noise.varies
         wandering = np.pad(_few_turns(steps), (0, len(ranks))) * is_rough
+        clustering = _clustering(scores, correlations)
         seasons = _seasons(correlations, noise)
-        return cls(scores, labels, correlations, rises, pooled, wandering, seasons)
+        return cls(scores, labels, correlations, rises, pooled, wandering, clustering, seasons)
 
     def local(self, false_alarm: float = FALSE_ALARM, partner: "Series | None" = None) -> Features:
         """Which features depend on the rows just before them.
@@ -105,17 +111,23 @@ class Series:
             partner: The same columns of another sample. Weak evidence in both adds up.
         """
         rises, pooled, wandering = self.rises, self.pooled, self.wandering
+        clustering = self.clustering
         if partner is not None:
             rows = self.scores.shape[1], partner.scores.shape[1]
             rises = _combined(rises, partner.rises, rows)
             pooled = _combined(pooled, partner.pooled, rows)
             wandering = _combined(wandering, partner.wandering, rows)
+            clustering = _combined(clustering, partner.clustering, rows)
         strongest = np.maximum(rises.max(axis=0), wandering)
         found = strongest > _threshold(false_alarm / rises.size)
         if pooled.max() > _threshold(false_alarm / len(pooled)):
-            found |= strongest >= min(strongest.max(), 2)
+            found |= strongest >= min(strongest.max(), _EXPLAINED)
         if found.any() and self._only_jumps(found) and (not partner or partner._only_jumps(found)):
             found[:] = False
+        of_each, of_all = clustering[:-1], clustering[-1]
+        found |= of_each > _threshold(false_alarm / len(of_each))
+        if of_all > _threshold(false_alarm):
+            found |= of_each >= min(of_each.max(), _EXPLAINED)
         return found
 
     def _only_jumps(self, features: Features) -> bool:
@@ -193,7 +205,10 @@ class Series:
         best = rebounds[rebounds.max(axis=1).argmax()]
         # The first peak that is about as high as any.
         start = int(np.argmax(best > 0.9 * best.max()))
-        return start + int(best[start : start + start // 2 + 1].argmax())
+        near = np.arange(max(start - start // 4, 2), start + start // 2 + 2)
+        # The period whose wave fits all lags best: a single peak is too flat to place exactly.
+        waves = np.cos(2 * np.pi * np.arange(self.correlations.shape[1]) / near[:, None])
+        return int(near[np.argmax(waves @ self.correlations[features].sum(axis=0))])
 
 
 @dataclass(frozen=True)
@@ -328,13 +343,18 @@ def _rises(
     return np.array(found)
 
 
-def _pooled(z_scores: Float[np.ndarray, "bands features"], scores: Scores) -> np.ndarray:
+def _pooled(
+    z_scores: Float[np.ndarray, "bands features"], scores: Scores, more_skewness: float = 0
+) -> np.ndarray:
     """Stouffer's sum. Two features' autocorrelations correlate as the square of their own."""
     varying = np.flatnonzero(scores.any(axis=1))
     some = varying[:: len(varying) // _MOST_POOLED + 1]
     correlations = scores[some] @ scores[some].T / scores.shape[1]
     deviation = max(float(np.linalg.norm(correlations)), 1)
-    skewness = float(_skewness(scores[some]).sum()) / max(len(some), 1) ** 2 * deviation + 1e-3
+    skewness = (
+        float(np.sum(_skewness(scores[some]) + more_skewness)) / max(len(some), 1) ** 2 * deviation
+        + 1e-3
+    )
     return _normal(z_scores[:, some].sum(axis=1) / deviation, skewness)
 
 
@@ -345,6 +365,24 @@ def _few_turns(steps: Scores) -> Float[np.ndarray, " columns"]:
     turns = np.count_nonzero(products < 0, axis=1)
     # Independent rows turn at two triples in three, with this variance; with ties, more often.
     return (2 / 3 * triples - turns - 1) / np.sqrt(16 / 90 * triples + 1)
+
+
+def _clustering(scores: Scores, correlations: Correlations) -> Float[np.ndarray, " more"]:
+    """The mean autocorrelation of each spread as a z-score, zero for each level, and their sum.
+
+    Volatility clusters weakly and for long, which the variogram misses in a short series. Sorting
+    seldom gives a spread a trend without its level, unless that trend is steady.
+    """
+    columns, rows = len(scores) // 2, scores.shape[1]
+    of_levels, of_spreads = np.split(correlations[:, 1 : _SPELL + 1].mean(axis=1), 2)
+    slopes = scores[columns:] @ np.linspace(-1, 1, rows, dtype=np.float32) * math.sqrt(3) / rows
+    is_usable = (of_levels < _NO_TREND) & (np.abs(slopes) < _STEADY)
+    raw = is_usable * of_spreads * math.sqrt(_SPELL * rows)
+    # A mean over lags is a sum of squares of local means, and so skewed even for normal rows.
+    of_squares = 3 * math.sqrt(_SPELL / rows)
+    skewness = _skewness(scores[columns:]) / math.sqrt(_SPELL) + of_squares
+    together = _pooled(raw[None], scores[columns:], of_squares)
+    return np.concatenate([np.zeros(columns), is_usable * _normal(raw, skewness), together])
 
 
 def _seasons(correlations: Correlations, noise: _Noise) -> Int[np.ndarray, " features"]:
