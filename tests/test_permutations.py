@@ -58,7 +58,7 @@ def test_groups_remove_the_false_alarm_of_repeated_rows(method, rng):
     ids = np.repeat(np.arange(80), rng.integers(10, 20, 80))
     rows = rng.normal(size=(80, 2))[ids] + 0.02 * rng.normal(size=(len(ids), 2))
     x, y, groups = rows[ids < 40], rows[ids >= 40], (ids[ids < 40], ids[ids >= 40])
-    assert dc.two_sample_test(x, y, method, permutations=199).p_value <= 0.01
+    assert dc.two_sample_test(x, y, method, permutations=199, groups="independent").p_value <= 0.01
     assert dc.two_sample_test(x, y, method, permutations=199, groups=groups).p_value > 0.02
     assert dc.two_sample_test(x, y + 2, method, permutations=199, groups=groups).p_value <= 0.02
 

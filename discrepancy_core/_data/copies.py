@@ -31,6 +31,7 @@ _LEAST_BY_CHANCE = 0.2
 # Or if a column on a full grid has this share of as many values as there are distinct rows.
 _LEAST_NAMED = 0.4
 _MOST_NEAR = 1.5  # times the near misses that unrelated columns have
+_LEAST_EVEN = 0.75
 _FEW_VALUES = 10
 # Neighbouring gaps this alike are on a grid, perhaps a warped one. Random points give 18% such.
 _GAP_RATIO, _LEAST_ALIKE = 1.45, 0.6
@@ -115,7 +116,10 @@ def _originals(sample: Sequence[Table]) -> Indices | None:
     # Columns that go together make ties common, but near misses too. Two always seem not to.
     by_chance = sum((1 - own) * np.delete(agreeing, n).prod() for n, own in enumerate(agreeing))
     are_unrelated = np.sum(agreeing < 1) > 2 and near_misses.sum() < _MOST_NEAR * pairs * by_chance
-    if not are_unrelated and is_lone[is_copied].mean() < 0.5:
+    # Ties are commonest where near misses are. Copies are as common anywhere.
+    sparse, dense = np.array_split(counts[np.argsort(near_misses, kind="stable")], 2)
+    is_even = sparse.mean() - 1 > _LEAST_EVEN * (dense.mean() - 1)
+    if not (are_unrelated and is_even) and is_lone[is_copied].mean() < 0.5:
         return None
     return np.where(is_copied[places], firsts[places], every)
 

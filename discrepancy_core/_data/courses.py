@@ -6,6 +6,7 @@ weather. What they share cancels from their difference.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float
@@ -13,10 +14,12 @@ from jaxtyping import Float
 from .series import Scores
 
 _STRETCHES = 16  # long enough that a random split leaves most rows in theirs
+_EDGES = np.linspace(0, 1, _STRETCHES + 1)
 _SPLITS = 16  # simulated, to see how far that is not so
 # The margins on the differences that noise and an uneven split give. The second varies more.
 _NOISE_MARGIN, _SPLIT_MARGIN = 1.8, 6
 _MARGIN_A_FEATURE = 0.2  # more, for each factor e in the number of features
+_TYPICAL_MARGIN = 1.4
 # A mean design effect up to this raises a test's level from 0.05 to 0.08 at most.
 _HARMLESS = 1.3
 _LEAST_Z_SCORE = 3
@@ -31,23 +34,21 @@ class Courses:
     x: Scores
     y: Scores
 
-    def are_one(self) -> bool:
-        """Whether they differ no more than two random parts of one sample would.
+    def may_be_one(self) -> bool:
+        """Whether they differ no more than two random parts of one sample could.
 
         Permuting single rows is then valid, however the rows depend on their neighbours.
         """
-        edges = np.linspace(0, 1, _STRETCHES + 1)
-        of_x = _means(self.x, edges)
-        apart = (of_x - _means(self.y, edges)).var(axis=1, ddof=1)
-        noise = _STRETCHES * (1 / self.x.shape[1] + 1 / self.y.shape[1])
-        # A random split puts uneven numbers of rows into the stretches, which moves their edges.
-        lengths = np.random.default_rng(0).dirichlet(np.full(_STRETCHES, 1 / noise), _SPLITS)
-        moved = np.pad(lengths.cumsum(axis=1), ((0, 0), (1, 0)))
-        by_split = np.mean([(_means(self.x, each) - of_x).var(axis=1) for each in moved], axis=0)
-        margin = _NOISE_MARGIN + _MARGIN_A_FEATURE * math.log(len(apart))
-        if np.any(apart > margin * noise + _SPLIT_MARGIN * by_split):
+        margin = _NOISE_MARGIN + _MARGIN_A_FEATURE * math.log(len(self.x))
+        if np.any(self._apart > margin * self._noise + _SPLIT_MARGIN * self._by_split):
             return False
-        return bool(apart.mean() <= _HARMLESS * noise or self._z_score() > _LEAST_Z_SCORE)
+        return bool(
+            self._apart.mean() <= _HARMLESS * self._noise or self._z_score() > _LEAST_Z_SCORE
+        )
+
+    def are_close(self) -> bool:
+        """Whether they differ only about as much as such parts typically do."""
+        return bool(np.mean(self._apart / (self._noise + self._by_split)) <= _TYPICAL_MARGIN)
 
     def are_alike(self) -> bool:
         """Whether much of their course is the same, as the seasons of two years are."""
@@ -58,6 +59,24 @@ class Courses:
         """Each row of x, less the row of y that lies as far along."""
         rows = self.x.shape[1]
         return (self.x - self.y[:, np.arange(rows) * self.y.shape[1] // rows]).T
+
+    @cached_property
+    def _apart(self) -> Float[np.ndarray, " features"]:
+        """The variance of the differences between the stretches' means."""
+        return (_means(self.x, _EDGES) - _means(self.y, _EDGES)).var(axis=1, ddof=1)
+
+    @property
+    def _noise(self) -> float:
+        """What that is for independent rows."""
+        return _STRETCHES * (1 / self.x.shape[1] + 1 / self.y.shape[1])
+
+    @cached_property
+    def _by_split(self) -> Float[np.ndarray, " features"]:
+        """What a random split adds, by putting uneven numbers of rows into the stretches."""
+        lengths = np.random.default_rng(0).dirichlet(np.full(_STRETCHES, 1 / self._noise), _SPLITS)
+        moved = np.pad(lengths.cumsum(axis=1), ((0, 0), (1, 0)))
+        even = _means(self.x, _EDGES)
+        return np.mean([(_means(self.x, each) - even).var(axis=1) for each in moved], axis=0)
 
     def _z_score(self) -> float:
         """The features' correlations between the samples, summed, over that sum's deviation."""

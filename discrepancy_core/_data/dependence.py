@@ -36,6 +36,7 @@ _SHORTENINGS = ((32, 10), (14, 5))
 _MOST_BLOCKS = 256  # of the smaller sample; more add no power, and longer ones are safer
 _FEWEST_ARRANGEMENTS = 900  # of the blocks between two samples, as 6 and 6 have
 _FEWEST_KEPT = 64  # rows of a sample, below which no gaps are cut
+_STRANDS_Z_SCORE = 4  # of the correlation between neighbouring strands, which rules them out
 _SHORT_BLOCK = 3  # memories, below which even gaps do not make blocks independent
 
 # Series that run alike are compared block by block, if they are as long within this share.
@@ -57,6 +58,8 @@ class Dependence:
         length: The rows of a block with its gap, or from one row of a strand to the next.
         memory: The rows over which a series forgets: its mean lag of autocorrelation.
         has_copies: Whether any row is a copy. A series may have some too.
+        jump_together: Whether paired series take their large steps at the same rows. Shuffled
+            blocks would not, and so would show less chance dependence than the rows as given.
     """
 
     kind: Literal["series", "strands", "copies"]
@@ -66,6 +69,7 @@ class Dependence:
     length: int = 0
     memory: float = 0.0
     has_copies: bool = False
+    jump_together: bool = False
 
     @property
     def counts(self) -> tuple[int, ...]:
@@ -163,13 +167,17 @@ def find_dependence(
     courses = Courses(*(own[-1].series.scores[features] for own in looks))
     # A regular cycle would not survive a random split, and stretches cannot see what it hides.
     has_cycle = any(look.stride == 1 and look.series.cycle(own) > 1 for look, own in found)
-    if not has_cycle and courses.are_one():
-        return _dependence(samples, [], fewest)
+    may_be_one = not has_cycle and courses.may_be_one()
+    plain = _dependence(samples, [], fewest)
+    if may_be_one and courses.are_close():
+        return plain
     blocks = _dependence(samples, found, fewest)
     sizes = [len(each.rows) for each in samples]
+    pairs = None
     if blocks and blocks.kind == "series" and min(sizes) >= (1 - _SAME_LENGTH) * max(sizes):
-        return _paired(blocks, samples, courses, looks[0][-1].stride) or blocks
-    return blocks
+        # Pairs are valid either way, and cost a random split little power.
+        pairs = _paired(blocks, samples, courses, looks[0][-1].stride)
+    return pairs or (plain if may_be_one else blocks)
 
 
 def find_paired_dependence(x: Table, y: Table) -> Dependence | None:
@@ -179,7 +187,10 @@ def find_paired_dependence(x: Table, y: Table) -> Dependence | None:
     sides = _looks(samples[0]), _looks(samples[1], math.prod(x.shape[1:]))
     found = [[(look, look.serial(_PAIRED_FALSE_ALARM)) for look in own] for own in sides]
     found = [[each for each in own if each[1].any()] for own in found]
-    return _dependence(samples[:1], found[0] + found[1] if all(found) else [], FEWEST_TO_TRAIN)
+    result = _dependence(samples[:1], found[0] + found[1] if all(found) else [], FEWEST_TO_TRAIN)
+    if result is None or result.kind != "series":
+        return result
+    return replace(result, jump_together=sides[0][0].series.jumps_with(sides[1][0].series))
 
 
 @dataclass(frozen=True)
@@ -257,8 +268,11 @@ def _dependence(
     serial = [np.tile(look.columns, 2)[features] for look, features in found]
     columns = tuple(np.unique(np.concatenate(serial)).tolist())
     close = [(look.series, features) for look, features in found if look.stride == 1]
-    cycle = min({series.cycle(features) for series, features in close} - {1}, default=1)
-    if FEWEST_STRANDS <= cycle <= min(sizes) and all(_has_strands(*it, cycle) for it in close):
+    seasons = [lag for series, features in close for lag in series.seasons[features] if lag]
+    cycles = seasons or [lag for it, features in close if (lag := it.cycle(features)) > 1]
+    cycle = int(np.bincount(cycles).argmax()) if cycles else 1
+    are_many = bool(seasons) and FEWEST_STRANDS <= cycle <= min(sizes)
+    if are_many and all(_has_strands(*each, cycle) for each in close):
         strands = [np.arange(size) % cycle for size in sizes]
         return result("strands", strands, columns=columns, length=cycle)
 
@@ -305,7 +319,7 @@ def _outside_gaps(blocks: Indices, length: int, gap: int) -> Bool[np.ndarray, " 
 def _has_strands(series: Series, features: Features, count: int) -> bool:
     """Whether every `count`-th row is one series, which does not depend on the others."""
     strands = np.arange(len(series.labels)) % count
-    return count in series.seasons and series.is_independent_given(strands, features)
+    return series.is_independent_given(strands, features, _STRANDS_Z_SCORE)
 
 
 def _block_length(memory: float, sizes: list[int], fewest: int) -> int:

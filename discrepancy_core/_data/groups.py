@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 
+from .frames import as_array
 from .results import Score
 from .sample import Sample
 
@@ -16,31 +17,43 @@ _FIRST_T_QUANTILES = (12.706, 4.303, 3.182)
 _NORMAL_QUANTILE = NormalDist().inv_cdf(0.975)
 
 
-def read_groups(labels: Any, rows: int, name: str = "groups") -> Groups:
-    """Labels of any hashable type as whole numbers from 0."""
+def read_groups(
+    labels: Any, rows: int, name: str = "groups", numbers: dict[Any, int] | None = None
+) -> Groups:
+    """Labels of any hashable type as whole numbers from 0.
+
+    Args:
+        labels: One for each row.
+        rows: How many there must be.
+        name: What an error calls them.
+        numbers: The labels that another sample has numbered already. New ones are added.
+    """
     if isinstance(labels, str) or not hasattr(labels, "__len__"):
         raise TypeError(f"{name} is {labels!r:.40}. Give a label for each row, or 'independent'.")
     # NumPy would turn a list's tuples into columns, and its numbers into text beside any text.
     is_array = hasattr(labels, "__array__")
-    cells = np.asarray(labels) if is_array else np.fromiter(labels, object, len(labels))
+    cells = as_array(labels) if is_array else np.fromiter(labels, object, len(labels))
     if cells.shape not in ((rows,), (rows, 1)):
         raise ValueError(f"{name} has shape {cells.shape}; give one for each of {rows} rows.")
-    cells = cells.ravel()
-    if cells.dtype.kind == "O":
-        numbers: dict[Any, int] = {}
-        try:
-            groups = np.array([numbers.setdefault(each, len(numbers)) for each in cells])
-        except TypeError as error:
-            raise TypeError(f"{name} must be hashable, as numbers, text and tuples are.") from error
-        has_gaps = any(map(_is_missing, numbers))
-    else:
-        distinct, groups = np.unique(cells, return_inverse=True)
-        has_gaps = bool(np.any(distinct != distinct))
-    if has_gaps:
+    distinct, places = cells.ravel(), np.arange(rows)
+    if cells.dtype.kind != "O":
+        distinct, places = np.unique(distinct, return_inverse=True)
+    numbers = {} if numbers is None else numbers
+    try:
+        known = np.array([numbers.setdefault(each, len(numbers)) for each in distinct.tolist()])
+    except TypeError as error:
+        raise TypeError(f"{name} must be hashable, as numbers, text and tuples are.") from error
+    if any(map(_is_missing, numbers)):
         raise ValueError(f"{name} has missing labels. Fill them in: every row needs a group.")
-    if groups.max() == 0:
+    if known.min() == known.max():
         raise ValueError(f"{name} puts all rows in one group; at least 2 groups are needed.")
-    return groups
+    return known[places]
+
+
+def check_two_groups(groups: Groups | None, mass: Float[np.ndarray, " rows"], name: str) -> None:
+    """Refuse weights that leave a single group."""
+    if groups is not None and np.count_nonzero(np.bincount(groups, mass)) < 2:
+        raise ValueError(f"{name} must be above zero in at least 2 groups.")
 
 
 def _is_missing(label: Any) -> bool:

@@ -11,6 +11,7 @@ from jaxtyping import Float, Int, Shaped
 from .._backend.checks import CHECKED_WHEN_READ
 from .chunks import chunks, over_chunks
 from .frames import as_array, check_not_columns, column_names, in_column_order, in_row_order
+from .groups import check_two_groups, read_groups
 from .sample import Sample
 
 # Squares and sums of squares of such values still fit in float64.
@@ -86,7 +87,7 @@ def read_pair(
         y: The same, with any number of rows. Two data frames are matched by column name.
         weights: The weights of x's rows and of y's; either may be `None`. Rows of weight zero are
             dropped. A pandas series is matched to its sample by index, as it is in `groups`.
-        groups: An id for each row of x and of y. It cannot be combined with `weights`.
+        groups: An id for each row of x and of y.
 
     Returns:
         The two samples.
@@ -100,14 +101,13 @@ def read_pair(
         )
     second = in_column_order(second, "y", column_names(y), column_names(x))
     for_x, for_y = _each_side(weights, "weights", x, y)
-    if groups is None:
-        return _sample(first, for_x, "x"), _sample(second, for_y, "y")
-    if weights is not None:
-        raise ValueError(
-            "No valid test takes both weights and groups. Average each group into one row first."
-        )
-    of_x, of_y = _read_groups(_each_side(groups, "groups", x, y), (len(first), len(second)))
-    return Sample(first, groups=of_x), Sample(second, groups=of_y)
+    labels = _each_side(groups, "groups", x, y)
+    of_x = of_y = None
+    if groups is not None:
+        numbers: dict[Any, int] = {}
+        of_x = read_groups(labels[0], len(first), "the labelling of x", numbers)
+        of_y = read_groups(labels[1], len(second), "the labelling of y", numbers)
+    return _sample(first, for_x, of_x, "x"), _sample(second, for_y, of_y, "y")
 
 
 def read_paired(x: Data, y: Data) -> tuple[Sample, Sample]:
@@ -124,30 +124,6 @@ def read_paired(x: Data, y: Data) -> tuple[Sample, Sample]:
     return Sample(first), Sample(second if moved is y else read_values(moved, "y"))
 
 
-def _read_groups(pair: tuple[Any, Any], rows: tuple[int, int]) -> list[Int[np.ndarray, " rows"]]:
-    """Ids of any type as whole numbers, alike for an id that both samples have."""
-    numbers: dict[Any, int] = {}
-    found = []
-    for name, given, count in zip("xy", pair, rows, strict=True):
-        ids = as_array(given)
-        if ids.shape != (count,):
-            raise ValueError(
-                f"The groups of {name} have shape {ids.shape}; give one for each of {count} rows."
-            )
-        try:
-            distinct, places = np.unique(ids, return_inverse=True)
-            complete = bool(np.all(distinct == distinct))
-        except TypeError as error:
-            raise ValueError(
-                f"The groups of {name} mix types or have gaps. Fill them in."
-            ) from error
-        if not complete or len(distinct) < 2:
-            raise ValueError(f"{name} needs at least 2 groups, and every row needs one.")
-        known = [numbers.setdefault(each, len(numbers)) for each in distinct.tolist()]
-        found.append(np.array(known)[places])
-    return found
-
-
 def _each_side(pair: Any, name: str, x: Data, y: Data) -> tuple[Any, Any]:
     """A value for each row of x, and one for each row of y, in the order of those rows."""
     if pair is None:
@@ -159,11 +135,17 @@ def _each_side(pair: Any, name: str, x: Data, y: Data) -> tuple[Any, Any]:
     return of_x, of_y
 
 
-def _sample(values: Shaped[np.ndarray, "rows *example"], weights: Any, name: str) -> Sample:
+def _sample(
+    values: Shaped[np.ndarray, "rows *example"],
+    weights: Any,
+    groups: Int[np.ndarray, " rows"] | None,
+    name: str,
+) -> Sample:
     if weights is None:
-        return Sample(values)
+        return Sample(values, groups=groups)
     mass = read_weights(weights, len(values), f"the weights of {name}")
-    sample = Sample(values, mass)
+    check_two_groups(groups, mass, f"the weights of {name}")
+    sample = Sample(values, mass, groups)
     return sample if mass.all() else sample.take(np.flatnonzero(mass))
 
 

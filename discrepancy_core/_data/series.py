@@ -135,8 +135,10 @@ class Series:
         labels = _segments(self.scores[features][:_MOST_POOLED], self.labels)
         return labels.any() and self.is_independent_given(labels, features)
 
-    def is_independent_given(self, labels: Int[np.ndarray, " rows"], features: Features) -> bool:
-        """Whether neighbours are uncorrelated once each label's mean is taken off."""
+    def is_independent_given(
+        self, labels: Int[np.ndarray, " rows"], features: Features, most: float = _EXPLAINED
+    ) -> bool:
+        """Whether neighbours correlate by a z-score under `most`, less each label's mean."""
         sizes = np.bincount(labels)
         scores = self.scores[features][:_MOST_POOLED]
         means = np.array([np.bincount(labels, each) for each in scores]) / sizes
@@ -147,8 +149,8 @@ class Series:
         )
         correlations = (residuals[:, 1:] * residuals[:, :-1]).mean(axis=1)
         z_scores = (correlations - expected) * math.sqrt(len(labels)) * residuals.any(axis=1)
-        each_is = z_scores.max() < _EXPLAINED + math.sqrt(2 * math.log(len(scores)))
-        return bool(each_is and _pooled(z_scores[None], residuals)[0] < _EXPLAINED)
+        each_is = z_scores.max() < most + math.sqrt(2 * math.log(len(scores)))
+        return bool(each_is and _pooled(z_scores[None], residuals)[0] < most)
 
     def seasonal_beside(self, partner: "Series") -> Features:
         """The features with a season that matters when these rows are compared with `partner`'s.
@@ -174,6 +176,19 @@ class Series:
         return _standardised(np.bincount(places, self.scores[feature])[None] / np.bincount(places))[
             0
         ]
+
+    def jumps_with(self, partner: "Series") -> bool:
+        """Whether large steps come at the same rows in both, as between a panel's customers.
+
+        Steps that go the same way too show plain dependence, and do not count.
+        """
+        own, other = (np.diff(np.split(each.scores, 2)[0]) for each in (self, partner))
+        sizes = _standardised(np.array([np.abs(each).sum(axis=0) for each in (own, other)]))
+        own, other = own[:_MOST_POOLED], other[:_MOST_POOLED]
+        signed = np.abs(own @ other.T) / np.sqrt(own**2 @ other.T**2 + 1e-9)
+        if signed.max() > _threshold(FALSE_ALARM / signed.size):
+            return False
+        return float(sizes[0] @ sizes[1]) / math.sqrt(sizes.shape[1]) > _EXPLAINED
 
     def memory(self, features: Features) -> float:
         """The longest mean lag, Σ|h|ρ(h) / Σρ(h), of these features.

@@ -2,6 +2,10 @@
 
 Each receives checked samples, with every example flattened to a vector. `Learner`, in
 `learner.py`, is the protocol for `fit`.
+
+A method whose algorithms honour their samples' groups, and on paired rows their weights, says so
+with the attribute `uses_groups = True`. The verbs protect any other from rows that depend on each
+other: they thin the rows to independent ones, or widen its interval by a jackknife over groups.
 """
 
 from typing import Protocol, runtime_checkable
@@ -20,7 +24,7 @@ class Estimator(Protocol):
         """Measure the discrepancy.
 
         Args:
-            x: A sample of P, perhaps with weights.
+            x: A sample of P, perhaps with weights and groups.
             y: A sample of Q, with the same columns.
             key: The only source of randomness.
 

@@ -15,9 +15,10 @@ from .._data.dependence import (
     find_dependence,
     find_paired_dependence,
 )
-from .._data.groups import read_groups
+from .._data.frames import in_row_order
+from .._data.groups import check_two_groups, read_groups
 from .._data.reading import Data, DataPair, read_pair, read_paired, read_weights
-from .._data.results import Estimate, TestResult
+from .._data.results import Estimate, TestResult, with_note
 from .._data.sample import Sample
 from .._pieces.algorithms import Tester
 from .._pieces.discrepancy import Discrepancy
@@ -36,7 +37,7 @@ _FEWEST_WITHOUT_TRAINING = 2  # blocks of the smaller sample
 _ENOUGH_TO_HOLD_OUT = 10  # groups of a sample, of which a held-out half can reach p = 0.05
 _MOST_COPIED = 1 << 26  # values; a larger sample keeps its gaps, rather than be copied
 # Rows of a series this many memories apart are nearly independent; if so many remain.
-_SPACING, _FEWEST_SPACED = 3, 24
+_SPACING, _FEWEST_SPACED = 2, 24
 _STREAM = 7
 _SHORT = "The series is short beside its memory, so the result may be less sure than it looks."
 
@@ -50,23 +51,9 @@ def read_grouped_pair(
     x: Data, y: Data, weights: DataPair | None, groups: LabelPair | None
 ) -> tuple[Sample, Sample]:
     """Two samples of one kind of example, with any weights and groups."""
-    if groups is None or says_independent(groups):
-        return read_pair(x, y, weights)
-    if isinstance(groups, str):
+    if isinstance(groups, str) and not says_independent(groups):
         raise TypeError(f"groups is {groups!r:.40}. Give a pair of labellings, or 'independent'.")
-    grouped = read_pair(x, y, None, groups)
-    if weights is None:
-        return grouped
-    p, q = (
-        replace(sample, groups=own.groups if given is None else _where_weighted(own, given))
-        for sample, own, given in zip(read_pair(x, y, weights), grouped, weights, strict=True)
-    )
-    return p, q
-
-
-def _where_weighted(sample: Sample, weights: Data) -> Any:
-    assert sample.groups is not None
-    return sample.groups[read_weights(weights, len(sample), "weights") > 0]
+    return read_pair(x, y, weights, None if isinstance(groups, str) else groups)
 
 
 def read_grouped_pairs(
@@ -74,10 +61,16 @@ def read_grouped_pairs(
 ) -> tuple[Sample, Sample]:
     """Two paired variables with the same weights and groups, less the rows of weight zero."""
     p, q = read_paired(x, y)
+    # The rows are in the order of x's index, or of y's if x has none.
+    frame, frame_name = (x, "x") if hasattr(x, "iloc") else (y, "y")
     if groups is not None and not says_independent(groups):
-        p = replace(p, groups=read_groups(groups, len(p)))
+        p = replace(
+            p, groups=read_groups(in_row_order(groups, "groups", frame, frame_name), len(p))
+        )
     if weights is not None:
+        weights = in_row_order(weights, "weights", frame, frame_name)
         p = replace(p, weights=read_weights(weights, len(p), "weights"))
+        check_two_groups(p.groups, p.mass, "weights")
         if not p.mass.all():
             rows = np.flatnonzero(p.mass)
             p, q = take_numbered(p, rows), q.take(rows)
@@ -109,12 +102,14 @@ class Grouped:
         x: A sample.
         y: The other.
         found: What the rows showed, if the groups come from that.
+        remedy: What was done about it, if its groups were not used.
         remarks: Sentences on what else was done about the groups.
     """
 
     x: Sample
     y: Sample
     found: Dependence | None = None
+    remedy: str = ""
     remarks: tuple[str, ...] = ()
 
     @classmethod
@@ -145,25 +140,34 @@ class Grouped:
         remark = f"{math.ceil(100 * share)}% of the rows were left out, as gaps between the blocks."
         return replace(self, x=x, y=y, remarks=(*self.remarks, remark))
 
+    def spaced(self) -> Self:
+        """A series as rows far enough apart to be independent, in place of its blocks."""
+        if self.found is None or self.found.kind != "series" or self.found.has_copies:
+            return self
+        most = min(len(self.x), len(self.y)) // _FEWEST_SPACED
+        step = max(min(math.ceil(_SPACING * self.found.memory), most), 1)
+        x, y = (
+            replace(each, groups=None).take(np.arange(0, len(each), step))
+            for each in (self.x, self.y)
+        )
+        return replace(self, x=x, y=y, remedy=f"only one row in {step:,} was read")
+
     def thinned(self, key: PRNGKeyArray, *, paired: bool) -> Self:
         """Plain, independent rows, for a method that knows nothing of groups."""
-        x, y = self.x, self.y
-        if self.found is not None and self.found.kind == "series":
-            step = min(_SPACING * self.found.memory, min(len(x), len(y)) // _FEWEST_SPACED)
-            step = max(math.ceil(step), 1)
-            x, y = (replace(it, groups=None).take(np.arange(0, len(it), step)) for it in (x, y))
+        if self.x.groups is None and self.x.weights is None:
+            return self
+        rows = self.spaced()
+        x, y = rows.x, rows.y
         if paired:
             x, y = independent_pairs(x, y, key)
         elif x.groups is not None:
             rng = host_rng(key, _STREAM)
             x, y = (Sample(each.values[one_a_group(each, rng)]) for each in (x, y))
-        if self.x.groups is None and self.x.weights is None:
-            return self
         remark = (
             "The method does not say that it uses groups or weights, so it read only "
             f"{len(x):,} of x's {len(self.x):,} rows, which are independent and weigh alike."
         )
-        return replace(self, x=x, y=y, remarks=(*self.remarks, remark))
+        return replace(rows, x=x, y=y, remarks=(*self.remarks, remark))
 
     def noted(self, result: _Result, *, trains: bool = False) -> _Result:
         """`result`, saying what was done. `trains` is for a test that may hold groups out."""
@@ -171,14 +175,12 @@ class Grouped:
         facts = {}
         if self.found is not None:
             facts = {"dependence": self.found.facts}
-            sentences.insert(0, f"{self.found.cause}, so they were taken in {self.found.remedy}.")
+            remedy = self.remedy or f"they were taken in {self.found.remedy}"
+            sentences.insert(0, f"{self.found.cause}, so {remedy}.")
             if self.found.is_short:
                 sentences.append(_SHORT)
         if trains and self.x.groups is not None:
             fewest = min(len(np.unique(each.groups)) for each in (self.x, self.y))
             if fewest < _ENOUGH_TO_HOLD_OUT and getattr(result, "p_value", 0) > 0.05:
                 sentences.append("So few may keep a method that trains on half from reaching 0.05.")
-        if not sentences:
-            return result
-        note = " ".join(filter(None, [*sentences, result.diagnostics.get("note")]))
-        return replace(result, diagnostics={**result.diagnostics, **facts, "note": note})
+        return with_note(result, " ".join(sentences), **facts) if sentences else result

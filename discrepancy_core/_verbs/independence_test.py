@@ -74,6 +74,8 @@ def independence_test(
     rows = Grouped.of_pairs(p, q, groups)
     if ignores_groups(call.method, IndependenceTester):
         rows = rows.thinned(call.key, paired=True)
+    elif rows.found is not None and rows.found.jump_together:
+        rows = rows.spaced()
     else:
         rows = rows.without_gaps()
     p, q = unweighted(rows.x, rows.y, call.key)

@@ -72,7 +72,7 @@ def two_sample_test(
     p, q = read_grouped_pair(x, y, weights, groups)
     if weights is not None and p.groups is not None:
         raise ValueError(
-            "No exact test takes both weights and groups. Average each group into one row first."
+            "No valid test takes both weights and groups. Average each group into one row first."
         )
     call = dispatch("two_sample_test", method, key, critic)
     count = whole("permutations", permutations)

@@ -105,7 +105,7 @@ DEPENDENT = {
     "ARMA *": arma,
     "regimes *": regimes,
     "serial counts *": counts,
-    "uneven panel *": uneven_panel,
+    "uneven panel": uneven_panel,
     "AR 0.8, t noise *": partial(autoregressive, phi=0.8, noise=students),
 }
 
@@ -135,7 +135,9 @@ def on_grid(rng, rows, columns):
 LOOKALIKES = {
     "unsorted": correlated,
     "by a column, descending": by(lambda values: np.argsort(-values[:, 0])),
-    "by several": by(lambda values: np.lexsort(values.round().T)),
+    "by several": lambda *shape: np.array(sorted(correlated(*shape).round(1).tolist())),
+    "by several labels": lambda *shape: np.array(sorted(correlated(*shape).round().tolist())),
+    "by four unseen labels": by(lambda values: np.lexsort(values.round().T)),
     "by an unseen column": by(lambda values: np.argsort(values.sum(axis=1))),
     "by an unseen label": by_label,
     "on a grid": on_grid,

@@ -1,14 +1,17 @@
 """The core's two ways to estimate a discrepancy: with a critic, and without."""
 
+from dataclasses import replace
 from functools import partial
 from statistics import fmean
 from typing import Any
 
 import jax
+import numpy as np
 from jaxtyping import PRNGKeyArray
 
+from ..._data.groups import few_groups_factor
 from ..._data.results import Estimate, Score
-from ..._data.sample import Sample
+from ..._data.sample import Sample, Subsets
 from ..._pieces.discrepancy import Discrepancy
 from ..._pieces.influence import score_with_variance
 from ..._pieces.objective import Objective
@@ -37,7 +40,7 @@ def cross_fitted_estimate(
         train_sample_critic, objective, critic, in_data_units=keeps_data_units(objective)
     )
     fitted = cross_fit(train, splits, fold_keys)
-    score = Score.pooled(fitted.on_test_rows(TrainedCritic.score))
+    score = Score.pooled(fitted.on_test_rows(partial(_score_of_third, x, y)))
 
     saturated = [fold.model.is_saturated(fold.split.test) for fold in fitted.folds]
     near_ceiling = objective.family.is_near_ceiling(
@@ -55,6 +58,21 @@ def cross_fitted_estimate(
         diagnostics["slope_bound"] = max(bounds)
     unit = objective.family.unit(objective.discrepancy.unit)
     return Estimate(score.value, score.interval, objective.kind, unit, diagnostics)
+
+
+def _score_of_third(
+    x: Sample, y: Sample, critic: TrainedCritic, rows: Subsets, key: PRNGKeyArray
+) -> Score:
+    """Its allowance for few groups is that of all thirds, whose variances are pooled."""
+    score = critic.score(rows, key)
+    if x.groups is None:
+        return score
+    # The thirds' groups alone, since their examples may be large.
+    thirds = [replace(it.sample, values=np.empty(len(it.sample))).take(it.rows) for it in rows]
+    ratios = [
+        few_groups_factor(a) / few_groups_factor(b) for a, b in zip((x, y), thirds, strict=True)
+    ]
+    return Score(score.value, score.variance * max(ratios))
 
 
 def _effective_rows(sample: Sample) -> float:
