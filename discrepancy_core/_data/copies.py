@@ -151,7 +151,7 @@ def _is_grid(values: Float[np.ndarray, " values"]) -> bool:
     if len(values) <= _FEW_VALUES or _is_full_grid(values):
         return True
     gaps = np.diff(values)
-    return np.count_nonzero(gaps < 1.01 * gaps.min()) > max(2, _LEAST_AT_STEP * len(gaps))
+    return bool(np.sum(gaps < 1.01 * gaps.min()) > max(2, _LEAST_AT_STEP * len(gaps)))
 
 
 def _is_full_grid(values: Float[np.ndarray, " values"]) -> bool:

@@ -42,6 +42,7 @@ _SHORT_BLOCK = 3  # memories, below which even gaps do not make blocks independe
 # Series that run alike are compared block by block, if they are as long within this share.
 _SAME_LENGTH = 0.1
 _FEWEST_PAIRS = 10
+_BLUR = 2  # times √rows: the longest cycle that a random split puts out of step
 
 
 @dataclass(frozen=True)
@@ -165,9 +166,7 @@ def find_dependence(
 
     features = np.any([features for _, features in found], axis=0)
     courses = Courses(*(own[-1].series.scores[features] for own in looks))
-    # A regular cycle would not survive a random split, and stretches cannot see what it hides.
-    has_cycle = any(look.stride == 1 and look.series.cycle(own) > 1 for look, own in found)
-    may_be_one = not has_cycle and courses.may_be_one()
+    may_be_one = not _share_a_cycle(looks[0][0], looks[1][0]) and courses.may_be_one()
     plain = _dependence(samples, [], fewest)
     if may_be_one and courses.are_close():
         return plain
@@ -290,6 +289,15 @@ def _dependence(
         blocks.append(block)
         kept.append(_outside_gaps(block, length, gap))
     return result("series", blocks, kept, columns=columns, length=length, memory=memory)
+
+
+def _share_a_cycle(x: _Look, y: _Look) -> bool:
+    """Whether both have one short cycle, which a random split would have blurred."""
+    if x.series.seasonal_beside(y.series).any() or y.series.seasonal_beside(x.series).any():
+        return True
+    first, second = (each.series.cycle(each.series.local()) for each in (x, y))
+    blur = _BLUR * math.sqrt(min(len(each.series.labels) for each in (x, y)))
+    return 1 < first <= blur and abs(first - second) <= 1
 
 
 def _paired(

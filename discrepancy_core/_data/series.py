@@ -133,7 +133,7 @@ class Series:
     def _only_jumps(self, features: Features) -> bool:
         """Whether these features are independent between the jumps of a label, seen or not."""
         labels = _segments(self.scores[features][:_MOST_POOLED], self.labels)
-        return labels.any() and self.is_independent_given(labels, features)
+        return bool(labels.any()) and self.is_independent_given(labels, features)
 
     def is_independent_given(
         self, labels: Int[np.ndarray, " rows"], features: Features, most: float = _EXPLAINED
@@ -160,11 +160,12 @@ class Series:
         """
         found = self.seasons > 0
         rows = partner.scores.shape[1]
-        for feature in np.flatnonzero(found):
+        for feature in np.flatnonzero(found).tolist():
             lag = int(self.seasons[feature])
             if lag > rows // 4:
                 continue
-            is_in_both = partner.correlations[feature, lag] > _EXPLAINED / math.sqrt(rows)
+            before, at, after = partner.correlations[feature, lag - 1 : lag + 2]
+            is_in_both = at - (before + after) / 2 > _EXPLAINED * math.sqrt(1.5 / rows)
             own, other = (np.fft.rfft(each._pattern(feature, lag)) for each in (self, partner))
             likeness = np.fft.irfft(own * other.conj(), lag).max() / lag
             found[feature] = is_in_both and not (lag >= FEWEST_STRANDS and likeness > _SAME_PATTERN)
@@ -242,7 +243,7 @@ class _Noise:
         # The noise's own variance may follow the trend, which this product of neighbours sees.
         fourth_moment = (squares[:, 2:] * squares[:, :-2]).mean(axis=1)
         variance = np.maximum(fourth_moment, _variogram(correlations, 2) ** 2) / rows
-        return cls(np.sqrt(variance) + 1e-6, _skewness(scores), scores.any(axis=1), rows)
+        return cls(np.sqrt(variance) + 1e-6, _skewness(scores), np.any(scores != 0, axis=1), rows)
 
     def z_scores(self, excess: Float[np.ndarray, "count features"]) -> Float[np.ndarray, "..."]:
         """The z-scores of these excesses of correlation."""

@@ -68,8 +68,8 @@ def read_grouped_pairs(
             p, groups=read_groups(in_row_order(groups, "groups", frame, frame_name), len(p))
         )
     if weights is not None:
-        weights = in_row_order(weights, "weights", frame, frame_name)
-        p = replace(p, weights=read_weights(weights, len(p), "weights"))
+        in_order: Any = in_row_order(weights, "weights", frame, frame_name)
+        p = replace(p, weights=read_weights(in_order, len(p), "weights"))
         check_two_groups(p.groups, p.mass, "weights")
         if not p.mass.all():
             rows = np.flatnonzero(p.mass)
@@ -179,8 +179,8 @@ class Grouped:
             sentences.insert(0, f"{self.found.cause}, so {remedy}.")
             if self.found.is_short:
                 sentences.append(_SHORT)
-        if trains and self.x.groups is not None:
-            fewest = min(len(np.unique(each.groups)) for each in (self.x, self.y))
+        if trains and self.x.groups is not None and self.y.groups is not None:
+            fewest = min(len(np.unique(each)) for each in (self.x.groups, self.y.groups))
             if fewest < _ENOUGH_TO_HOLD_OUT and getattr(result, "p_value", 0) > 0.05:
                 sentences.append("So few may keep a method that trains on half from reaching 0.05.")
         return with_note(result, " ".join(sentences), **facts) if sentences else result

@@ -28,5 +28,5 @@ def jackknifed(
 
     variance = (count - 1) * np.var([without(part) for part in range(count)])
     variance *= few_groups_factor(Sample(np.empty(count), groups=np.arange(count)))
-    low, high = normal_interval(result.value, variance**0.5)
+    low, high = normal_interval(result.value, float(variance) ** 0.5)
     return replace(result, interval=(min(low, result.interval[0]), max(high, result.interval[1])))

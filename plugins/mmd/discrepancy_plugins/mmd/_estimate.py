@@ -108,9 +108,9 @@ def _sides(
         tile_groups = cut(groups, size)
 
     def on_tile(i: int, j: int, position: Position) -> _TileSums:
-        groups = tile_groups and (tile_groups[i], tile_groups[j])
-        pair = tiles[i], tiles[j], tile_masses[i], tile_masses[j]
-        return _tile_sums(kernel, *pair, groups or None, position)
+        groups = None if tile_groups is None else (tile_groups[i], tile_groups[j])
+        a_mass, b_mass = tile_masses[i], tile_masses[j]
+        return _tile_sums(kernel, tiles[i], tiles[j], a_mass, b_mass, groups, position)
 
     sums = np.zeros((2, len(tiles), size, 2))
     diagonal = np.zeros((len(tiles), size))
