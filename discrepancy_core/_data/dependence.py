@@ -23,7 +23,7 @@ FEWEST_TO_TRAIN = 6
 
 # A look at a sample reads about this many values, within these limits on its rows and columns.
 _VALUES_A_LOOK = 1 << 17
-_FEWEST_ROWS, _ENOUGH_ROWS, _MOST_ROWS = 40, 512, 16_384
+_FEWEST_ROWS, _ENOUGH_ROWS, _MOST_ROWS = 40, 256, 16_384
 _MOST_COLUMNS = 1024
 # Paired variables must both be serial, so weaker evidence of each is as strong.
 _PAIRED_FALSE_ALARM = 0.015
