@@ -20,7 +20,14 @@ FEW = [
     pairs.gaussian, pairs.cubed, pairs.uniform, pairs.student, pairs.bent, pairs.spiral,
     pairs.coupled, pairs.wrapped, pairs.signed, pairs.mixed,
 ]  # fmt: skip
-MANY = [pairs.sparse, pairs.sparse_signed, pairs.sparse_sum, pairs.factors, pairs.waves, pairs.dense]
+MANY = [
+    pairs.sparse,
+    pairs.sparse_signed,
+    pairs.sparse_sum,
+    pairs.factors,
+    pairs.waves,
+    pairs.dense,
+]
 # These played no part in the design.
 FEW_RESERVED = [pairs.leaky, pairs.radial, pairs.chained, pairs.exponential]
 MANY_RESERVED = [pairs.network, pairs.sparse_student, pairs.sparse_in_factors]

@@ -38,7 +38,9 @@ def cubed(rng, rows, columns, nats):
 def uniform(rng, rows, columns, nats):
     """Uniform noise of width w ≤ 1 on a unit interval leaves w/2 - log w nats a column."""
     each = nats / columns
-    width = optimize.brentq(lambda w: w / 2 - np.log(w) - each, 1e-9, 1) if each > 0.5 else 0.5 / each
+    width = (
+        optimize.brentq(lambda w: w / 2 - np.log(w) - each, 1e-9, 1) if each > 0.5 else 0.5 / each
+    )
     x, noise = rng.random((2, rows, columns))
     return x, x + width * noise
 
@@ -174,7 +176,9 @@ def sparse_signed(rng, rows, columns, nats):
 def sparse_sum(rng, rows, columns, nats):
     """One column of y is a noisy sum of six of x."""
     x, y = _normal(rng, rows, 1, nats)
-    return _among_noise(rng, (_rotated(np.hstack([x, rng.normal(size=(rows, 5))]), rng), y), columns)
+    return _among_noise(
+        rng, (_rotated(np.hstack([x, rng.normal(size=(rows, 5))]), rng), y), columns
+    )
 
 
 def _embedded(rng, factors, columns, bend):

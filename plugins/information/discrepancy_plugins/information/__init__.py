@@ -13,13 +13,17 @@ __all__ = ["ksg", "mi"]
 def mi() -> dc.InformationEstimator:
     """The mutual information to use first: nothing to tune, for any mix of columns.
 
-    It estimates I(X; Y) = E[log p(x, y)/(p(x) p(y))] in three ways from the ranks within each
-    column. Each errs low on data that does not suit it, so the largest is reported, and
-    `diagnostics["source"]` names it:
+    It estimates I(X; Y) = E[log p(x, y)/(p(x) p(y))] in several ways. Each errs low on data that
+    does not suit it, so the largest is reported, and `diagnostics["source"]` names it:
 
     - `critic`: InfoNCE on held-out rows.
     - `linear`: -½ Σ log(1 - ρ²) over the canonical correlations ρ of the normal scores.
-    - `neighbours`: `ksg`, for at most four columns in all.
+    - `neighbours`: `ksg`, where at most four columns matter.
+    - `density`: E[log q(y | x) - log q(y)] for two fitted densities, from two nats on.
+    - `columns`: the sum of `ksg` over matched columns that are independent of each other.
+
+    Many columns are first screened, or compressed to principal components. The interval is for the
+    truth: its upper end allows for what the learners miss, and is infinite where that is unknown.
 
     Returns:
         A method for `mutual_information` or `independence_test`.
@@ -28,6 +32,8 @@ def mi() -> dc.InformationEstimator:
         van den Oord, Li and Vinyals (2018), https://arxiv.org/abs/1807.03748
 
         Kraskov, Stögbauer and Grassberger (2004), https://arxiv.org/abs/cond-mat/0305641
+
+        McAllester and Stratos (2020), https://arxiv.org/abs/1811.04251
     """
     return Automatic()
 

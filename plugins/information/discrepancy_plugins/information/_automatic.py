@@ -119,7 +119,10 @@ def _neighbours(pair: Pair, key: PRNGKeyArray) -> Reading | None:
     if few is None or not (has_many_levels or few.value > _HIGH_INFORMATION):
         return few
     one = _NEAREST_NEIGHBOUR.reading(pair, key)
-    return one if one is not None and one.interval[0] > few.value else few
+    if one is None or one.interval[0] <= few.value:
+        return few
+    # Where the ranks of x and y are the same, the nearest two are as near, and one reads no more.
+    return replace(one, saturated=one.saturated or (few.saturated and not has_many_levels))
 
 
 def _needs_density(found: Mapping[str, Reading | None]) -> bool:
@@ -137,7 +140,11 @@ def _best(readings: Mapping[str, Reading]) -> tuple[str, Reading]:
     best = readings[source]
     for name in ("neighbours", "density", "columns"):
         rival = readings.get(name)
-        if rival and rival.estimate - rival.margin > best.estimate and 2 * rival.margin < rival.value:
+        if (
+            rival
+            and rival.estimate - rival.margin > best.estimate
+            and 2 * rival.margin < rival.value
+        ):
             if name == "columns":
                 rival = replace(rival, excess=max(rival.interval[0] - best.interval[0], 0.0))
             source, best = name, rival

@@ -47,4 +47,6 @@ class Entropy:
         score = extend.mean_score(surprises, pair.index)
         # Twice Miller and Madow's correction, which covers the noise of equally likely labels too.
         bias = (labels.max() + 2) * np.sum(np.bincount(units, mass) ** 2)
-        return cls(score.value, float(score.interval[1] + bias + unseen_share * math.log(len(pair))))
+        return cls(
+            score.value, float(score.interval[1] + bias + unseen_share * math.log(len(pair)))
+        )

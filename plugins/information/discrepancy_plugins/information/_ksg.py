@@ -93,7 +93,7 @@ class KSG:
         if pair.is_plain:
             return self._of_rows(u, v, rng)
         keys = jax.random.split(key, _DRAWS)
-        if pair.groups is None or pair.groups.max() >= _ENOUGH_GROUPS:
+        if pair.groups is None or pair.groups.max() + 1 >= _ENOUGH_GROUPS:
             draws = [extend.independent_pairs(u, v, each) for each in keys]
             return _mean([self._of_rows(*each, rng) for each in draws])
 

@@ -28,7 +28,7 @@ from .task import Task, label_columns
 _MOST_PREDICTED_COLUMNS = 10
 _MOST_GIVEN_COLUMNS = 32
 _LEAST_ROWS = 500
-_LEAST_GROUPS = 21
+_LEAST_GROUPS = 14  # two to test each model
 
 # A seventh of the rows test a model. Small samples take more folds, up to three.
 _PARTS = 7
@@ -46,7 +46,7 @@ _STREAM = 8
 def density_reading(pair: Pair, key: PRNGKeyArray) -> Reading | None:
     """The estimate, or `None` where the columns are too many or the rows too few."""
     ways = _ways(pair)
-    has_few_groups = pair.groups is not None and pair.groups.max() < _LEAST_GROUPS
+    has_few_groups = pair.groups is not None and pair.groups.max() + 1 < _LEAST_GROUPS
     if not ways or len(pair) < _LEAST_ROWS or has_few_groups:
         return None
     rng = extend.host_rng(key, _STREAM)

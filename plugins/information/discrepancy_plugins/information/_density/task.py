@@ -127,7 +127,9 @@ class Task:
         own_labels = self.labels[fold.test, None]
         of_label = np.bincount(self.labels[fold.training], mass, self.labels.max() + 1)
         weights = np.hstack([mass[nearest], ~is_counted / _OTHERS])
-        weights *= (self.labels[partners] == own_labels) / np.maximum(of_label, mass.min())[own_labels]
+        weights *= (self.labels[partners] == own_labels) / np.maximum(of_label, mass.min())[
+            own_labels
+        ]
 
         own = np.repeat(fold.test, partners.shape[1])
         terms = in_batches(_of_warped, model, x[partners.ravel()], y[own]).reshape(partners.shape)

@@ -39,7 +39,10 @@ def screen(pair: Pair, rows: Rows) -> tuple[Int[np.ndarray, " of_x"], Int[np.nda
     x, y = _Side(pair.x, rows), _Side(pair.y, rows)
 
     x_passes, y_passes = map(_any_cosine, _beyond_chance(x.features, y.weights * y.features, tests))
-    for own, other, own_passes, other_passes in ((x, y, x_passes, y_passes), (y, x, y_passes, x_passes)):
+    for own, other, own_passes, other_passes in (
+        (x, y, x_passes, y_passes),
+        (y, x, y_passes, x_passes),
+    ):
         for search in (_by_levels, _by_interactions):
             found, partners = search(own, other)
             own_passes |= found
