@@ -127,9 +127,9 @@ def _score(
 ) -> extend.PairScore:
     """InfoNCE on these rows of canonical variates, under their Gaussian log density ratio."""
     embeddings = _gaussian_critic(u, v, squares)
-    padded = (np.pad(each, ((0, 0), (0, -each.shape[1] % _WIDTH_STEP))) for each in embeddings)
+    x, y = (np.pad(each, ((0, 0), (0, -each.shape[1] % _WIDTH_STEP))) for each in embeddings)
     dot_product = extend.TrainedPairCritic(BOUND, network=None, steps=0, cap=math.inf)
-    return contrast(dot_product, pair.subsets(*padded, rows), key)
+    return contrast(dot_product, pair.subsets(x, y, rows), key)
 
 
 def _matching_information(

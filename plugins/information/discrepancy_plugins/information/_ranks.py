@@ -50,7 +50,7 @@ class Ranks:
         codes = np.empty(values.shape, np.int32)
         for place, column in enumerate(values.T):
             codes[:, place] = np.unique(column, return_inverse=True)[1]
-        varies = codes.any(axis=0)
+        varies = codes.max(axis=0) > 0
         varies[0] |= not varies.any()
         whole = cls(values, codes, weights)
         return whole if varies.all() else whole.select(np.flatnonzero(varies))

@@ -77,7 +77,7 @@ def _start(model: ConditionalDensity) -> list[Soap]:
 
 @eqx.filter_jit
 def _update(
-    model: ConditionalDensity, optimiser: list[Soap], steps: tuple[np.ndarray, ...]
+    model: ConditionalDensity, optimiser: list[Soap], steps: Any
 ) -> tuple[ConditionalDensity, list[Soap]]:
     """Some steps, each given as a batch of x and of y, its number and its learning rate."""
     # Decay would pull the broken lines back to the ranks' noise.

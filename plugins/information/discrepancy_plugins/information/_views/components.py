@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from jaxtyping import Float
-from scipy.sparse.linalg import svds
+from scipy.linalg import eigh
 
 # A side of so few columns is learned as well without compression.
 FEW_COLUMNS = 12
@@ -13,8 +13,7 @@ _MOST_CELLS = 10_000_000  # that the axes are fitted on
 _LEAST_ROWS = 500
 # A factor's variance must exceed the most that independent columns reach by this ratio.
 _ABOVE_NOISE = 1.1
-# Where noise is weaker than that of independent columns, as it is beside strong factors, the
-# variances are compared with what is left after all the components that were computed.
+# Columns that the factors fix exactly are taken to have this share of noise, not of rounding.
 _LEAST_NOISE = 1e-3
 
 
@@ -37,10 +36,7 @@ def leading_components(
     total = float(np.sum(some**2, dtype=np.float64))
     if total == 0:
         return None
-    start = np.random.default_rng(0).normal(size=min(some.shape)).astype(np.float32)
-    _, singular_values, axes = svds(some, count, v0=start, tol=1e-3, return_singular_vectors="vh")
-    order = np.argsort(-singular_values)
-    variances = singular_values[order].astype(np.float64) ** 2
+    variances, axes = _leading_axes(some, count)
 
     edge = _ABOVE_NOISE * (1 + math.sqrt(columns / len(some))) ** 2
     # Each variance is set against the mean of those from it on, which are noise if it is.
@@ -51,4 +47,15 @@ def leading_components(
         return None
     explained = variances[:factors].cumsum() / variances[:factors].sum()
     kept = min(int(np.searchsorted(explained, share)) + 1, factors)
-    return scores @ np.asarray(axes)[order[:kept]].T
+    return scores @ axes[:, :kept]
+
+
+def _leading_axes(
+    centred: Float[np.ndarray, "rows columns"], count: int
+) -> tuple[Float[np.ndarray, " count"], Float[np.ndarray, "columns count"]]:
+    """The largest sums of squares and their directions, from the smaller of the Gram matrices."""
+    is_tall = len(centred) >= centred.shape[1]
+    gram = centred.T @ centred if is_tall else centred @ centred.T
+    squares, vectors = eigh(gram, subset_by_index=(len(gram) - count, len(gram) - 1))
+    axes = vectors if is_tall else centred.T @ vectors
+    return squares[::-1].astype(np.float64), axes[:, ::-1]

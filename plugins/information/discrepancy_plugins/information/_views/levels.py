@@ -53,7 +53,9 @@ def with_level_means(pair: Pair, rows: Rows) -> Pair | None:
 def _encoded(pair: Pair, rows: Rows) -> Ranks | None:
     x, targets = pair.x, pair.y.scores[:, :_MOST_TARGETS]
     candidates = np.flatnonzero(x.may_be_categories & (x.levels > FEW_LEVELS))
-    strengths = np.array([_beyond_order(x, column, targets, rows) for column in candidates])
+    strengths = np.array(
+        [_beyond_order(x, column, targets, rows) for column in candidates.tolist()]
+    )
     strongest = np.argsort(-strengths)[:_MOST_CATEGORIES]
     telling = candidates[strongest[strengths[strongest] > _LEAST_Z_SCORE]]
     if not len(telling):

@@ -109,7 +109,7 @@ def _squared_z_scores(a: Features, b: Features) -> Float[np.ndarray, "of_a of_b"
 
 
 def _any_cosine(passes: Bool[np.ndarray, " features"]) -> Mask:
-    return passes.reshape(-1, _COSINES).any(axis=1)
+    return passes.reshape(-1, _COSINES).sum(axis=1) > 0
 
 
 def _by_levels(own: _Side, other: _Side) -> tuple[Mask, Mask]:
