@@ -54,6 +54,7 @@ def test_mi_on_sixteen_correlated_pairs(rng):
     assert dc.mutual_information(x[:500], y[500:1000], "mi").value < 0.05
 
 
+@pytest.mark.slow
 def test_mi_finds_an_interaction_among_irrelevant_columns(rng):
     x = rng.normal(size=(4000, 16))
     flipped = rng.random(4000) < 0.1
@@ -77,6 +78,7 @@ def test_mi_stops_at_a_labels_entropy(rng):
     assert result.saturated and result.unit == "bits"
 
 
+@pytest.mark.slow
 def test_the_normal_formula_is_not_trusted_on_clusters(rng):
     x, y = 6 * rng.integers(2, size=(600, 1)) + rng.normal(size=(2, 600, 12))
     # The formula alone reads over a nat here.

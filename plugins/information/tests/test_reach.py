@@ -30,6 +30,11 @@ def test_ten_nats_in_many_normal_columns(rng):
     assert_near(dc.mutual_information(*normal(rng, 10_000, 12, 10), "mi"), 10, 0.2)
 
 
+def test_ten_nats_in_one_column_are_more_than_its_ranks_hold(rng):
+    x, y = normal(rng, 2000, 1, 10)
+    assert_near(dc.mutual_information(np.exp(x), y**3, "mi"), 10, 0.25)
+
+
 def test_nine_nats_through_a_warp(rng):
     def warp(z):
         z = z + np.column_stack([np.zeros(len(z)), np.sin(2 * z[:, 0])])

@@ -22,6 +22,7 @@ from .._folds import Fold, folds_of, pooled
 from .._pair import Pair
 from .._reading import FEWER_ROWS, Reading
 from .._views import constant
+from .local import local_reading
 from .task import Task, label_columns
 
 # The cost grows with the square of the columns that are predicted, and the accuracy falls.
@@ -40,11 +41,20 @@ _MOST_VALIDATION_ROWS = 1024
 
 # Beyond log N, less this many nats, no contrast among the rows could check the value.
 _SATURATION_MARGIN = 1
+# Within so many nats of log N, one column's noise nears the spacing of its rows.
+_BEYOND_RANKS = 2
 _STREAM = 8
 
 
 def density_reading(pair: Pair, key: PRNGKeyArray) -> Reading | None:
     """The estimate, or `None` where the columns are too many or the rows too few."""
+    if np.array_equal(pair.x.values, pair.y.values):
+        # A variable has no density given itself.
+        return None
+    local = local_reading(pair, key)
+    if local and local.value > math.log(len(pair)) - _BEYOND_RANKS:
+        return local
+
     ways = _ways(pair)
     has_few_groups = pair.groups is not None and pair.groups.max() + 1 < _LEAST_GROUPS
     if not ways or len(pair) < _LEAST_ROWS or has_few_groups:
