@@ -13,7 +13,9 @@ from jaxtyping import PRNGKeyArray
 import discrepancy_core as dc
 from discrepancy_core import extend
 
-from ._link import GROUPS, LITTLE_OVERLAP, Link, groups_of, overlap
+from ._blocks import block_count, blocks_of
+from ._learners import Learner
+from ._link import LITTLE_OVERLAP, Link, overlap
 from ._logistic import Polynomial
 
 # Gaps in the chain are bisected at most this many times, and never into more links than this.
@@ -24,7 +26,7 @@ _LEAST_LINK_OVERLAP = 2 * LITTLE_OVERLAP
 _TRIAL_ROWS = 4000
 
 
-def bridge(p: dc.Sample, q: dc.Sample, critic: dc.Critic | None, key: PRNGKeyArray) -> list[Link]:
+def bridge(p: dc.Sample, q: dc.Sample, learners: list[Learner], key: PRNGKeyArray) -> list[Link]:
     """Links from P to Q, whose log ratios add up to log p/q."""
     x, y = _coupled(p, q, extend.host_rng(key, 1))
     centre = (np.tensordot(p.mass, p.values, 1) + np.tensordot(q.mass, q.values, 1)) / 2
@@ -46,14 +48,14 @@ def bridge(p: dc.Sample, q: dc.Sample, critic: dc.Critic | None, key: PRNGKeyArr
         if not middles or len(shares) + len(middles) > _MOST_LINKS + 1:
             break
         shares = sorted(shares + middles)
-    return [Link.fit(a, b, critic, key) for a, b in itertools.pairwise(map(waymark, shares))]
+    return [Link.fit(a, b, learners, key) for a, b in itertools.pairwise(map(waymark, shares))]
 
 
 def _coupled(p: dc.Sample, q: dc.Sample, rng: np.random.Generator) -> tuple[dc.Sample, dc.Sample]:
-    """Random pairs within each group, so that leaving a group out leaves its mixtures out."""
+    """Random pairs within each block, so that leaving a block out leaves its mixtures out."""
     pairs = []
-    for group in range(GROUPS):
-        rows = [rng.permutation(np.flatnonzero(groups_of(each) == group)) for each in (p, q)]
+    for block in range(block_count(p)):
+        rows = [rng.permutation(np.flatnonzero(blocks_of(each) == block)) for each in (p, q)]
         pairs.append([np.resize(each, max(map(len, rows))) for each in rows])
     of_p, of_q = rng.permutation(np.concatenate(pairs, axis=1), axis=1)
     return p.take(of_p), q.take(of_q)

@@ -1,6 +1,7 @@
 """The density ratio as a method for the core's verbs."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import jax
 from jaxtyping import PRNGKeyArray, Scalar
@@ -8,6 +9,7 @@ from scipy.special import expit
 
 import discrepancy_core as dc
 
+from ._blocks import FOLDS, blocks_of, fewest_groups
 from ._link import Link
 from ._ratio import DensityRatio, prepare
 
@@ -28,6 +30,7 @@ class Classifier:
     """The method that `classifier` builds."""
 
     divergence: dc.AbstractFDivergence
+    uses_groups: ClassVar[bool] = True
 
     def estimate(self, x: dc.Sample, y: dc.Sample, *, key: PRNGKeyArray) -> dc.Estimate:
         return DensityRatio.fit(x, y, None, key).divergence(self.divergence)
@@ -38,10 +41,13 @@ class Classifier:
         """Learn on half of the rows, and permute the other half's predicted probabilities."""
         split_key, fit_key, test_key = jax.random.split(key, 3)
         training, scoring = dc.split(x, y, (0.5, 0.5), split_key)
-        data = prepare(*training, fit_key)
-        link = Link.fit(*data.subsample, None, fit_key)
+        if x.groups is not None and fewest_groups(*map(blocks_of, training)) < FOLDS:
+            # Folds that cut groups may choose a worse model, but cannot spoil the p-value.
+            training = [replace(each, groups=None) for each in training]
+        data = prepare(training[0], training[1], None, fit_key)
+        link = Link.fit(*data.subsample, data.learners, fit_key)
         x_scores, y_scores = (
-            expit(link.mean(data.scaling.compress_tails(each.values))) for each in scoring
+            expit(link.mean(each.values)) for each in scoring
         )
         groups = None if x.groups is None else [each.groups for each in scoring]
         result = dc.two_sample_test(

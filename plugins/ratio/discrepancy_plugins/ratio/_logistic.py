@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from jaxtyping import Float
+from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -15,41 +16,54 @@ Scores = Float[np.ndarray, " rows"]
 Coefficients = Float[np.ndarray, " terms"]
 
 # With more columns than this, a quadratic model has their squares but not their products.
-_MOST_PAIRED = 16
+MOST_PAIRED = 16
 # The ridge penalty, times the effective sample size. It keeps the coefficients finite where the
 # samples are separable, and fades as the rows grow.
 _RIDGE = 0.05
-_SOLVER_OPTIONS = {"maxiter": 200, "ftol": 1e-10, "gtol": 1e-6}
+_SOLVER_OPTIONS = {"maxiter": 200, "ftol": 1e-8, "gtol": 1e-6}
 
 
-def effective_rows(mass: Scores) -> float:
-    """Kish's effective sample size, (Σw)²/Σw²."""
-    return float(mass.sum() ** 2 / (mass**2).sum())
+def solve(
+    design: Float[np.ndarray, "rows terms"] | sparse.csr_array,
+    classes: Scores,
+    mass: Scores,
+    precision: Coefficients | float,
+    start: Coefficients,
+    curvature: Coefficients | float = 1.0,
+    prior: Coefficients | float = 0.0,
+) -> Coefficients:
+    """Minimise the logistic loss under a normal prior. The classes are +1 for P and -1 for Q.
 
+    `curvature` is a guess at the Hessian's diagonal, which only speeds the search.
+    """
+    step = 1 / np.sqrt(curvature)
+    transposed = design.T
 
-def regress(p: dc.Sample, q: dc.Sample, prior: Coefficients) -> Coefficients:
-    """Coefficients, the last an intercept, under a weak normal prior around `prior`."""
-    # Each row of the design is multiplied by its class, +1 for P and -1 for Q.
-    classes = np.repeat([1.0, -1.0], [len(p), len(q)])
-    signed = np.column_stack([np.concatenate([p.values, -q.values]), classes])
-    mass = np.concatenate([p.mass, q.mass])
-    ridge = _RIDGE * (mass**2).sum()
-
-    def loss_and_gradient(coefficients: Coefficients) -> tuple[float, Coefficients]:
-        margins = signed @ coefficients
+    def loss_and_gradient(position: Coefficients) -> tuple[float, Coefficients]:
+        coefficients = start + step * position
+        margins = classes * (design @ coefficients)
         deviation = coefficients - prior
         error_probabilities = expit(-margins)
         # log(1 + e^-margin), from the larger probability so that it cannot underflow.
         larger = np.maximum(error_probabilities, 1 - error_probabilities)
         losses = np.maximum(-margins, 0) - np.log(larger)
-        loss = mass @ losses + ridge * deviation @ deviation / 2
-        gradient = ridge * deviation - (mass * error_probabilities) @ signed
-        return loss, gradient
+        loss = mass @ losses + precision * deviation @ deviation / 2
+        gradient = precision * deviation - transposed @ (mass * classes * error_probabilities)
+        return loss, step * gradient
 
+    origin = np.zeros_like(start)
     result = minimize(
-        loss_and_gradient, prior, jac=True, method="L-BFGS-B", options=_SOLVER_OPTIONS
+        loss_and_gradient, origin, jac=True, method="L-BFGS-B", options=_SOLVER_OPTIONS
     )
-    return result.x
+    return start + step * result.x
+
+
+def regress(p: dc.Sample, q: dc.Sample, prior: Coefficients) -> Coefficients:
+    """Coefficients, the last an intercept, under a weak normal prior around `prior`."""
+    classes = np.repeat([1.0, -1.0], [len(p), len(q)])
+    design = np.column_stack([np.concatenate([p.values, q.values]), np.ones(len(classes))])
+    mass = np.concatenate([p.mass, q.mass])
+    return solve(design, classes, mass, _RIDGE * (mass**2).sum(), start=prior, prior=prior)
 
 
 @dataclass(frozen=True)
@@ -74,5 +88,5 @@ def _terms(rows: Rows, degree: int) -> Float[np.ndarray, "rows terms"]:
     if degree == 1:
         return rows
     columns = rows.shape[1]
-    i, j = np.triu_indices(columns) if columns <= _MOST_PAIRED else np.diag_indices(columns)
+    i, j = np.triu_indices(columns) if columns <= MOST_PAIRED else np.diag_indices(columns)
     return np.hstack([rows, rows[:, i] * rows[:, j] - (i == j)])

@@ -1,46 +1,44 @@
 """A fitted density ratio, and what can be read from it."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Float, PRNGKeyArray
-from scipy.special import softmax, stdtrit
+from scipy.special import softmax
 
 import discrepancy_core as dc
 from discrepancy_core import extend
 
+from ._blocks import MOST_BLOCKS, Both, block_count, blocks_of, deal, kish_rows
 from ._bridge import bridge
+from ._interval import interval, plug_in
+from ._learners import Learner, default_critic, learners_for, network, polynomials
 from ._link import (
-    GROUPS,
+    CLEAR_ADVANTAGE,
     LEAST_ADVANTAGE,
     LITTLE_OVERLAP,
-    Both,
     Line,
     Link,
     advantage,
-    groups_of,
+    in_view,
     overlap,
+    side_by_side,
 )
-from ._logistic import effective_rows
+from ._shortfall import shortfall
+from ._views import Views
 
 # Models train on a subsample of about this many values a side, within these limits on its rows.
 _TRAINING_VALUES = 2**24
 _LEAST_TRAINING_ROWS = 2000
 _MOST_TRAINING_ROWS = 50_000
-# The rows of each sample that set the scaling, so that both count alike in it.
-_SCALING_ROWS = 1024
 
-# Where the samples barely overlap, the direct ratio is kept only if it beats the chain of ratios
-# by this many standard errors.
-_DIRECT_ADVANTAGE = 2
 # A ratio is saturated below this overlap, or where the overlap amounts to fewer rows than this.
 _LEAST_OVERLAP = 0.02
 _FEWEST_SHARED_ROWS = 5
-# Log ratios are clipped here, a little short of where a float64 exponential overflows.
-_LARGEST_LOG = 690.0
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,11 +49,12 @@ class DensityRatio:
     samples' own rows, each under a model that never saw that row.
     """
 
-    _scaling: dc.Scaling
+    _shape: tuple[int, ...]  # of one example
     _names: tuple[Hashable, ...]
     _links: list[Link]
     _scores: Both  # each row's held-out score under each link, a link a column
     _differ: bool  # if not, the ratio is one everywhere
+    _shortfall: Callable[[], float]  # put off, since it may train again and only intervals need it
 
     @classmethod
     def fit(
@@ -67,25 +66,25 @@ class DensityRatio:
         names: tuple[Hashable, ...] = (),
     ) -> Self:
         """Learn the ratio of two checked samples, whose columns have these `names`, if any."""
-        data = prepare(x, y, key)
+        data = prepare(x, y, critic, key)
+        link = Link.fit(*data.subsample, data.learners, key)
+
+        missed = cache(partial(shortfall, link, data.subsample, data.views, key))
 
         def chain(links: list[Link]) -> Self:
-            by_link = [link.held_out(data.samples) for link in links]
-            p, q = (
-                replace(scores[0], values=np.column_stack([each.values for each in scores]))
-                for scores in zip(*by_link, strict=True)
-            )
-            return cls(data.scaling, names, links, (p, q), _differ=True)
+            scores = side_by_side([each.held_out(data.samples) for each in links])
+            return cls(x.values.shape[1:], names, links, scores, _differ=True, _shortfall=missed)
 
-        direct = chain([Link.fit(*data.subsample, critic, key)])
+        direct = chain([link])
         flat = replace(direct, _differ=False)
         if advantage(direct._held_out(), flat._held_out()) < LEAST_ADVANTAGE:
             return flat
-        if direct.overlap > LITTLE_OVERLAP:
+        # Polynomials extrapolate, and mixtures of rows mean nothing to categories.
+        if direct.overlap > LITTLE_OVERLAP or link.kind != "network":
             return direct
-        bridged = chain(bridge(*data.subsample, critic, key))
+        bridged = chain(_bridge(data, critic, key))
         # Each link is also read far from its own rows, where it may be wrong.
-        direct_wins = advantage(direct._held_out(), bridged._held_out()) > _DIRECT_ADVANTAGE
+        direct_wins = advantage(direct._held_out(), bridged._held_out()) > CLEAR_ADVANTAGE
         return direct if direct_wins else bridged
 
     def log_ratio(self, points: dc.Data) -> Float[np.ndarray, " rows"]:
@@ -99,15 +98,13 @@ class DensityRatio:
             The natural logarithm of the ratio at each point.
         """
         rows = extend.read_values(points, "points", 1, self._names)
-        shape = self._scaling.centre.shape
-        if rows.shape[1:] != shape:
+        if rows.shape[1:] != self._shape:
             raise ValueError(
                 f"A row of points has shape {rows.shape[1:]}, but the samples' rows have shape "
-                f"{shape}. Give one point a row."
+                f"{self._shape}. Give one point a row."
             )
         if not self._differ:
             return np.zeros(len(rows))
-        rows = self._scaling.compress_tails(rows)
         return np.sum([np.polyval(link.line, link.mean(rows)) for link in self._links], axis=0)
 
     @property
@@ -122,7 +119,7 @@ class DensityRatio:
     @property
     def effective_sample_size(self) -> float:
         """How many plain rows the weighted rows of y are worth: Kish's (Σw)²/Σw²."""
-        return effective_rows(self.weights)
+        return kish_rows(self.weights)
 
     @property
     def overlap(self) -> float:
@@ -132,7 +129,7 @@ class DensityRatio:
     @property
     def saturated(self) -> bool:
         """Whether the samples barely overlap, so that the ratio's size is an extrapolation."""
-        rows = min(effective_rows(each.mass) for each in self._scores)
+        rows = min(kish_rows(each.mass) for each in self._scores)
         return self.overlap < max(_LEAST_OVERLAP, _FEWEST_SHARED_ROWS / rows)
 
     @property
@@ -148,29 +145,25 @@ class DensityRatio:
             divergence: Such as `dc.KL()` or `dc.Hellinger()`.
 
         Returns:
-            The estimate. Its interval is a jackknife over groups of rows, which calibrates the
-                ratio anew each time. If the ratio is saturated, the interval reaches up to the
-                divergence of disjoint distributions.
+            The estimate. Its interval is for the true divergence: it allows for noise, for what the
+                classifiers may have missed, and for rows that lie beyond the other sample. Where
+                the rows cannot limit the divergence from above, the upper end is infinite.
         """
 
-        def read(lines: list[Line], without: int = -1) -> float:
-            x, y = self._calibrated(lines)
-            masses = [each.mass * (groups_of(each) != without) for each in (x, y)]
-            logs = (each.values.clip(-_LARGEST_LOG, _LARGEST_LOG) for each in (x, y))
-            return divergence.monte_carlo(np.asarray, np.zeros_like, *logs, weights=masses).value
-
-        value = max(read([link.line for link in self._links]), 0.0)
-        replicates = [
-            read([link.line_without(group) for link in self._links], without=group)
-            for group in range(GROUPS)
-        ]
-        low, high = _jackknife_interval(value, replicates)
+        logs = self._calibrated([link.line for link in self._links])
+        replicates = (self._without(block) for block in range(block_count(logs[0])))
+        missed = math.inf if self.saturated else self._shortfall()
+        low, high = interval(divergence, logs, replicates, missed)
+        value = plug_in(divergence, logs)
         if not self._differ:
             value = low = 0.0
-        if self.saturated:
-            high = max(sum(divergence.ends), value)
-        diagnostics = {"saturated": self.saturated, "overlap": self.overlap, "models": self.models}
-        return dc.Estimate(value, (low, high), "estimate", divergence.unit, diagnostics)
+        diagnostics = {
+            "saturated": self.saturated,
+            "overlap": self.overlap,
+            "models": self.models,
+            "shortfall": missed,
+        }
+        return dc.Estimate(value, (low, max(high, value)), "estimate", divergence.unit, diagnostics)
 
     def __repr__(self) -> str:
         warning = "; saturated: the samples barely overlap" * self.saturated
@@ -178,6 +171,14 @@ class DensityRatio:
             f"DensityRatio({' + '.join(self.models) or 'one everywhere'}; overlap "
             f"{self.overlap:.2g}; effective sample size {self.effective_sample_size:.0f}{warning})"
         )
+
+    def _without(self, block: int) -> Both:
+        """The log ratios under a calibration that leaves out one block, which gets no weight."""
+        x, y = (
+            replace(each, weights=each.mass * (blocks_of(each) != block))
+            for each in self._calibrated([link.line_without(block) for link in self._links])
+        )
+        return x, y
 
     def _held_out(self) -> Both:
         """Each row's held-out log ratio."""
@@ -193,51 +194,52 @@ class DensityRatio:
         return x, y
 
 
-def _jackknife_interval(value: float, replicates: list[float]) -> tuple[float, float]:
-    """A 95% Student's t interval from leave-one-group-out values, on the scale of their roots.
-
-    Near zero a divergence is a square, so the root stabilises its variance.
-    """
-    degrees_of_freedom = len(replicates) - 1
-    root = math.sqrt(value)
-    with np.errstate(over="ignore", invalid="ignore"):
-        roots = np.sqrt(np.maximum(replicates, 0))
-        margin = stdtrit(degrees_of_freedom, 0.975) * roots.std() * math.sqrt(degrees_of_freedom)
-        if math.isnan(margin):
-            margin = math.inf
-        low, high = np.square([max(root - margin, 0), max(root, roots.mean()) + margin]).tolist()
-    return low, high
-
-
 class Prepared(NamedTuple):
     """Two samples made ready for a classifier.
 
     Attributes:
-        scaling: From the data's units to the classifier's.
-        samples: All rows, scaled and dealt at random into groups.
+        samples: All rows, with their blocks as groups.
         subsample: Enough of those to train on, in random order.
+        views: From the data's units to the learners'.
+        learners: The classifiers to try.
     """
 
-    scaling: dc.Scaling
     samples: Both
     subsample: Both
+    views: Views
+    learners: list[Learner]
 
 
-def prepare(x: dc.Sample, y: dc.Sample, key: PRNGKeyArray) -> Prepared:
-    if min(len(x), len(y)) < GROUPS:
+def prepare(x: dc.Sample, y: dc.Sample, critic: dc.Critic | None, key: PRNGKeyArray) -> Prepared:
+    if min(len(x), len(y)) < MOST_BLOCKS:
         raise ValueError(
-            f"A density ratio needs at least {GROUPS} rows a side to learn from, not "
+            f"A density ratio needs at least {MOST_BLOCKS} rows a side to learn from, not "
             f"{min(len(x), len(y))}. Use a method without a classifier, such as 'energy'."
         )
-    # The same shuffle for both, so that a row given twice is never both learned and scored.
-    x_order = extend.host_rng(key).permutation(len(x))
-    y_order = extend.host_rng(key).permutation(len(y))
-    x_rows = x.values[np.resize(x_order, _SCALING_ROWS)]
-    y_rows = y.values[np.resize(y_order, _SCALING_ROWS)]
-    scaling = dc.Scaling.robust(np.concatenate([x_rows, y_rows]))
-
-    p = dc.Sample(scaling.compress_tails(x.values), x.weights, groups=x_order.argsort() % GROUPS)
-    q = dc.Sample(scaling.compress_tails(y.values), y.weights, groups=y_order.argsort() % GROUPS)
-    rows = _TRAINING_VALUES // scaling.centre.size
+    x_blocks, y_blocks = deal(x, y, key)
+    p, q = replace(x, groups=x_blocks), replace(y, groups=y_blocks)
+    rows = _TRAINING_VALUES // x.values[0].size
     rows = int(np.clip(rows, _LEAST_TRAINING_ROWS, _MOST_TRAINING_ROWS))
-    return Prepared(scaling, (p, q), (p.take(x_order[:rows]), q.take(y_order[:rows])))
+    subsample = _subsample(p, rows, key), _subsample(q, rows, key)
+    views = Views.fit(*subsample)
+    learners = learners_for(views, sum(map(len, subsample)), critic, key)
+    return Prepared((p, q), subsample, views, learners)
+
+
+def _subsample(sample: dc.Sample, rows: int, key: PRNGKeyArray) -> dc.Sample:
+    """About so many rows in random order, with at least one of every block."""
+    order = extend.host_rng(key, 2).permutation(len(sample))
+    _, firsts = np.unique(blocks_of(sample)[order], return_index=True)
+    return sample.take(np.concatenate([order[:rows], order[firsts[firsts >= rows]]]))
+
+
+def _bridge(data: Prepared, critic: dc.Critic | None, key: PRNGKeyArray) -> list[Link]:
+    """A chain of links. Rows are mixed as normal scores, unless the critic is the user's own."""
+    if critic is None:
+        view, columns = data.views.normal, data.views.columns
+        learners = polynomials(np.asarray, columns)
+        learners.append(network(default_critic(columns, key), np.asarray))
+    else:
+        view = data.views.scaled
+        learners = [network(critic, np.asarray)]
+    return [link.through(view) for link in bridge(*in_view(data.subsample, view), learners, key)]
