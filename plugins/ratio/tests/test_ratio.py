@@ -51,10 +51,20 @@ def test_a_ratio_that_no_polynomial_fits(rng):
     assert ratio.models == ("network",) and np.abs(errors).mean() < 0.15
 
 
-def test_nearly_separable_samples_are_bridged_and_flagged(rng):
+def test_nearly_separable_samples_are_sized_and_flagged(rng):
     result = dc.estimate(*shifted(rng, 7, (2000, 2000)), "classifier")
-    assert result.saturated and len(result.diagnostics["models"]) > 1
+    assert result.saturated and result.interval[1] == np.inf
     assert result.value == pytest.approx(7**2 / 2, rel=0.15)
+
+
+@pytest.mark.slow
+def test_a_network_bridges_samples_that_barely_overlap(rng):
+    x, y = shifted(rng, 4, (2000, 2000))
+    for each in (x, y):
+        each[:, 0] += 1.5 * np.sin(1.5 * each[:, 1])  # a bijection, so KL is still 8
+    result = dc.estimate(x, y, "classifier")
+    assert len(result.diagnostics["models"]) > 1
+    assert result.value == pytest.approx(8, rel=0.2)
 
 
 def test_a_critic_of_ones_own_and_points_by_column_name(rng):

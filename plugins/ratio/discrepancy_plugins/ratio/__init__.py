@@ -23,9 +23,9 @@ def density_ratio(
     """Learn p/q from x ~ P and y ~ Q. The samples' sizes do not enter the ratio.
 
     With both samples given equal total weight, the logit of the best classifier between them is
-    log p/q. Linear, quadratic and neural classifiers are cross-fitted and calibrated, and the
-    simplest that held-out rows support is kept. Where the samples barely overlap, the ratio is a
-    telescoping product of ratios between intermediate distributions.
+    log p/q. Polynomials, Gaussian models, random effects, a network and boosted trees are
+    cross-fitted, and held-out rows choose, stack and calibrate them. Categories may be given as
+    numeric codes in any order. Copies of a row stay in one fold.
 
     Args:
         x: An array, list or numeric data frame, a row an example.
@@ -33,7 +33,7 @@ def density_ratio(
         key: A JAX key or an integer.
         weights: A pair, the weights of x's rows and of y's; either may be `None`.
         critic: A network of your own, from one scaled example to a score. By default the
-            three kinds above compete.
+            kinds above compete.
 
     Returns:
         The fitted ratio, which gives `log_ratio` at any points, importance `weights` for y's
@@ -51,8 +51,9 @@ def classifier(*, divergence: dc.AbstractFDivergence | None = None) -> dc.Estima
     """A calibrated classifier: a test, and any f-divergence (KL by default) from its ratio.
 
     An estimate is D_f(P‖Q) = E_Q[f(p/q)], with each row's held-out ratio from `density_ratio` in
-    place of p/q. The test trains on half of the rows. Its statistic is the difference between the
-    samples' mean predicted probabilities on the other half, which it permutes.
+    place of p/q. Its interval is for the true divergence, and is infinite above where the rows
+    cannot limit it. The test trains on half of the rows. Its statistic is the difference between
+    the samples' mean predicted probabilities on the other half, which it permutes.
 
     Args:
         divergence: The f-divergence to estimate, such as `dc.Hellinger()`; by default `dc.KL()`.

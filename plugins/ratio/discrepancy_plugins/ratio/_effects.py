@@ -26,6 +26,7 @@ _LINEAR_VARIANCE = 4.0  # the prior on the intercept and the common slopes, whic
 # Categories are crossed in pairs if they are no more than this, and a pair has no more levels.
 _MOST_CROSSED = 16
 _MOST_CROSSED_LEVELS = 2000
+_FEW_LEVELS = 12  # a column with more may be a rounded number, and is also taken as one
 _MOST_MULTIPLIED = 5  # with no more numbers than this, their products can have slopes too
 
 
@@ -60,7 +61,8 @@ class _Terms(NamedTuple):
                 if counts[a] * counts[b] <= _MOST_CROSSED_LEVELS:
                     factors.append(codes[:, a] * counts[b] + codes[:, b])
                     sizes.append(counts[a] * counts[b])
-        numbers = np.delete(normal, list(views.levels), axis=1)
+        few = [at for at, levels in views.levels.items() if len(levels) <= _FEW_LEVELS]
+        numbers = np.delete(normal, few, axis=1)
         count = numbers.shape[1]
         i, j = np.triu_indices(count) if count <= _MOST_MULTIPLIED else np.diag_indices(count)
         products = numbers[:, i] * numbers[:, j] - (i == j)

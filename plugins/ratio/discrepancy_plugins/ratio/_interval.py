@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 from scipy.special import expit, stdtrit
 
@@ -21,6 +22,12 @@ from ._logistic import Scores
 _LARGEST_LOG = 690.0
 # The shortfall is measured by a local approximation, which fails beyond this many nats.
 _LARGEST_SHORTFALL = 1.0
+# The best of several learners flatters itself. Taking off so many squared margins asks three
+# standard errors of a lower end above zero, and next to nothing of a large divergence.
+_OPTIMISM = 1.2
+# Nothing limits a divergence that the tails multiply by more than this, unless they add little.
+_MOST_EXTRAPOLATION = 2.5
+_SMALL_EXTRAPOLATION = 0.5
 _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(8)
 # The tail index is read between a sample's most extreme row and the one of this rank.
 _TAIL_ROWS = 12
@@ -47,13 +54,17 @@ def interval(
     of_p = _tail(p, q)
     of_q = _tail(_negated(q), _negated(p))
 
-    def capped(each: Both) -> float:
-        return plug_in(divergence, _mapped(each, lambda v: v.clip(-of_q.cap, of_p.cap)))
+    def borne_out(each: Both) -> float:
+        """The divergence without the part that is extrapolated."""
+        capped = _mapped(each, lambda v: v.clip(-of_q.cap, of_p.cap))
+        # Where f has a corner, noise in the log ratios raises the plug-in value, but not the bound.
+        return plug_in(divergence, capped) if divergence.smooth else _bound(divergence, capped)
 
-    values = [(capped(each), plug_in(divergence, each)) for each in replicates]
+    values = [(borne_out(each), plug_in(divergence, each)) for each in replicates]
     lower_margin, upper_margin = (_jackknife_margin(each) for each in zip(*values, strict=True))
-    least = min(capped(logs), plug_in(divergence, logs))
-    low = max(math.sqrt(least) - lower_margin, 0) ** 2
+    least = min(borne_out(logs), plug_in(divergence, logs))
+    unflattered = max(least - _OPTIMISM * lower_margin * lower_margin, 0)
+    low = max(math.sqrt(unflattered) - lower_margin, 0) ** 2
 
     price_of_q, price_of_p = divergence.ends
     endless = (of_p.endless and price_of_p == math.inf) or (of_q.endless and price_of_q == math.inf)
@@ -62,9 +73,18 @@ def interval(
     stretched = _mapped(
         logs, lambda v: v + of_p.excess * (v > of_p.edge) - of_q.excess * (-v > of_q.edge)
     )
+    if plug_in(divergence, stretched) > _MOST_EXTRAPOLATION * least + _SMALL_EXTRAPOLATION:
+        return low, math.inf
     most = max(plug_in(divergence, _with_shortfall(stretched, shortfall)), least)
     root = math.sqrt(most) + upper_margin
     return low, min(root * root, price_of_q + price_of_p)
+
+
+def _bound(divergence: dc.AbstractFDivergence, logs: Both) -> float:
+    """The variational lower bound, E_P[T] - E_Q[f*(T)]."""
+    p, q = (jnp.asarray(each.values.clip(*divergence.reach)) for each in logs)
+    x, y = (each.mass / each.mass.sum() for each in logs)
+    return max(x @ np.asarray(divergence.slope(p)) - y @ np.asarray(divergence.intercept(q)), 0.0)
 
 
 class _Tail(NamedTuple):

@@ -134,7 +134,7 @@ class DensityRatio:
 
     @property
     def models(self) -> tuple[str, ...]:
-        """The kind of model in each link of the chain; none where no difference was found."""
+        """The leading model's kind in each link of the chain; none where no difference was found."""
         return tuple(link.kind for link in self._links) if self._differ else ()
 
     @dc.checked

@@ -20,7 +20,7 @@ from ._views import MOST_COLUMNS, Table, Views
 Moments = Callable[[np.ndarray], Float[np.ndarray, " features"]]
 
 # Standard errors added to each estimate of the shortfall. The interval adds its own 2.5% margin.
-_MARGIN = 1.3
+_MARGIN = 1.5
 # The learning curve compares with models that had this share of the training rows.
 _CURVE_SHARE = 1 / 3
 # The shortfall is taken to fall as this power of the rows: half the rate of a parametric model.
@@ -80,7 +80,8 @@ def _left_in_residuals(logs: Both, samples: Both, views: Views) -> float:
         _polynomial_moments(normal, residuals, weights),
         _histogram_moments(_cells(normal, views.codes(rows), views), residuals, weights),
     )
-    return max(_most_noncentrality(each, blocks) for each in families)
+    # Even where the rows agree exactly, one more row a side might not have.
+    return max(float(mass @ mass), *(_most_noncentrality(each, blocks) for each in families))
 
 
 def _polynomial_moments(table: Table, residuals: Scores, weights: Scores) -> Moments:

@@ -18,10 +18,11 @@ MOST_COLUMNS = 1024
 # The rows of each sample that set the scaling, so that both count alike in it.
 _SCALING_ROWS = 1024
 # A column may be a category if its values occur this often on average, and are at most so many.
-_ROWS_A_LEVEL = 5
+_ROWS_A_LEVEL = 3
 _MOST_LEVELS = 1000
 # A network sees categories as indicators, those of fewest levels first, up to so many in all.
 _MOST_INDICATORS = 64
+_ROWS_AN_INDICATOR = 20
 _FARTHEST = 50.0  # spreads; a new point beyond would overflow a network's float32
 
 
@@ -33,11 +34,13 @@ class Views:
         scaling: A robust centre and spread for each column.
         warps: A map to normal scores for each column that is not normal, by its number.
         levels: The distinct values of each column that may be a category, by its number.
+        indicators: The most indicators that the rows can support.
     """
 
     scaling: dc.Scaling
     warps: dict[int, Warp]
     levels: dict[int, Float[np.ndarray, " levels"]]
+    indicators: int = 0
 
     @classmethod
     def fit(cls, x: dc.Sample, y: dc.Sample) -> Self:
@@ -57,7 +60,8 @@ class Views:
                 levels[column] = distinct
             if len(distinct) > 2 and not is_normal[column]:
                 warps[column] = Warp.fit(*sides)
-        return cls(plain.scaling, warps, levels)
+        indicators = min(_MOST_INDICATORS, (len(p) + len(q)) // _ROWS_AN_INDICATOR)
+        return cls(plain.scaling, warps, levels, indicators)
 
     @property
     def columns(self) -> int:
@@ -97,7 +101,7 @@ class Views:
         codes = self.codes(rows)
         sizes = np.array(self.level_counts, int) - 1
         unordered = [at for at in sizes.argsort(kind="stable") if sizes[at] > 2]
-        fitting = unordered[: np.count_nonzero(sizes[unordered].cumsum() <= _MOST_INDICATORS)]
+        fitting = unordered[: np.count_nonzero(sizes[unordered].cumsum() <= self.indicators)]
         indicators = [codes[:, [at]] == np.arange(sizes[at]) for at in fitting]
         return np.hstack([self.normal(rows), *indicators])
 
