@@ -218,7 +218,15 @@ DESIGN = [no_difference, shift, dense_shift, scale, correlations, covariances, s
 DESIGN += [modes, new_cluster, categories, many_levels, waves]
 RESERVED = [gamma, laplace, counts, beta, common_factor, quadrants, category_spreads, clusters]
 WARPS = [np.asarray, np.asarray, lambda x: np.exp(np.minimum(x, 30) + np.arcsinh(x) / 9), np.cbrt]
-SIZES = [(200, 200), (500, 500), (300, 3000), (3000, 300), (2000, 2000), (2000, 2000), (10_000,) * 2]
+SIZES = [
+    (200, 200),
+    (500, 500),
+    (300, 3000),
+    (3000, 300),
+    (2000, 2000),
+    (2000, 2000),
+    (10_000,) * 2,
+]
 COLUMNS = [1, 2, 2, 5, 5, 10, 10, 50, 50, 500]
 
 
@@ -252,8 +260,12 @@ def summary(name, results):
     finite = np.isfinite(high)
     covered = (low <= truth + 1e-12) & (truth <= high)
     width = np.median((high - low)[finite]) if finite.any() else np.inf
-    cells = f"{covered.mean():.0%} | {finite.mean():.0%} | {covered[finite].sum()} of {finite.sum()}"
-    print(f"| {name} | {len(truth)} | {cells} | {width:.3f} | {np.median(abs(value - truth)):.3f} |")
+    cells = (
+        f"{covered.mean():.0%} | {finite.mean():.0%} | {covered[finite].sum()} of {finite.sum()}"
+    )
+    print(
+        f"| {name} | {len(truth)} | {cells} | {width:.3f} | {np.median(abs(value - truth)):.3f} |"
+    )
 
 
 def coverage(families, seeds):
@@ -265,7 +277,9 @@ def coverage(families, seeds):
             for name, (truth, estimate) in results.items():
                 low, high = estimate.interval
                 verdict = "covered" if low <= truth + 1e-12 <= high else "missed"
-                line = f"{name} {truth:.3f} {verdict} by {estimate.value:.3f}, {low:.3f} to {high:.3f}"
+                line = (
+                    f"{name} {truth:.3f} {verdict} by {estimate.value:.3f}, {low:.3f} to {high:.3f}"
+                )
                 print(f"{task}; {line}; {estimate.diagnostics['models']}", file=sys.stderr)
     print("| Family | Tasks | Covered | Finite | Finite, covered | Median width | Median error |")
     print("|---" * 7 + "|")
@@ -282,7 +296,9 @@ def calibrated_trees(x, y, points, codes):
     trees = HistGradientBoostingClassifier(
         categorical_features=codes or None, early_stopping=True, random_state=0
     )
-    model = CalibratedClassifierCV(trees).fit(np.vstack([x, y]), np.repeat([1, 0], [len(x), len(y)]))
+    model = CalibratedClassifierCV(trees).fit(
+        np.vstack([x, y]), np.repeat([1, 0], [len(x), len(y)])
+    )
     of_q, of_p = model.predict_proba(points).T
     return np.log(of_p / of_q * len(y) / len(x))
 

@@ -21,7 +21,7 @@ def estimate(x, y):
 @pytest.mark.parametrize("warp", [np.exp, pytest.param(np.cbrt, marks=pytest.mark.slow)])
 def test_a_monotone_warp_changes_nothing(rng, warp):
     x, y = rng.normal(size=(2, 2000, 2))
-    result = dc.estimate(warp(x + [4, 0]), warp(y), "classifier")
+    result = dc.estimate(warp(np.add(x, [4, 0])), warp(y), "classifier")
     assert result.value == pytest.approx(8, rel=0.2) and covers(result, 8)
 
 
@@ -61,7 +61,7 @@ def test_rows_where_the_other_sample_has_none_leave_no_upper_limit(rng):
 @pytest.mark.slow
 def test_a_small_shift_is_covered(rng):
     samples = (rng.normal(size=(2, 2000, 2)) for _ in range(25))
-    results = [dc.estimate(x + [0.1, 0], y, "classifier") for x, y in samples]
+    results = [dc.estimate(np.add(x, [0.1, 0]), y, "classifier") for x, y in samples]
     assert sum(covers(each, 0.005) for each in results) >= 23
     assert np.median([each.interval[1] for each in results]) < 0.05
 
@@ -72,7 +72,7 @@ def test_groups_neither_leak_nor_count_as_rows(rng):
     x, y = (dc.Sample(rows[part], groups=ids[part]) for part in (ids < 100, ids >= 100))
     assert covers(estimate(x, y), 0)
     # From 100 independent rows a side, a KL of 1/2 has a standard error of at least √(2/100).
-    moved = estimate(dc.Sample(x.values + [1, 0], groups=x.groups), y)
+    moved = estimate(dc.Sample(np.add(x.values, [1, 0]), groups=x.groups), y)
     assert covers(moved, 0.5) and moved.interval[1] - moved.interval[0] > 3 * math.sqrt(2 / 100)
 
 

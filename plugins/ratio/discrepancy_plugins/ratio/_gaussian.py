@@ -48,7 +48,9 @@ class _Normal(NamedTuple):
         return -np.square(rows @ self.whitening - self.offset).sum(axis=1) / 2 - self.log_spreads
 
     @classmethod
-    def along(cls, axes: Float[np.ndarray, "columns entries"], mean: Vector, variances: Vector):
+    def along(
+        cls, axes: Float[np.ndarray, "columns entries"], mean: Vector, variances: Vector
+    ) -> Self:
         """With this mean, and independent entries of these variances along the axes."""
         whitening = axes / np.sqrt(variances)
         return cls(whitening, mean @ whitening, float(np.log(variances).sum() / 2))
@@ -180,7 +182,9 @@ def _parents(p: _Moments, q: _Moments, penalty: float) -> Int[np.ndarray, "colum
 
 
 def _squared_partial_correlations(
-    covariance: Matrix, targets: Int[np.ndarray, " targets"], given: Int[np.ndarray, "targets given"]
+    covariance: Matrix,
+    targets: Int[np.ndarray, " targets"],
+    given: Int[np.ndarray, "targets given"],
 ) -> Float[np.ndarray, "targets columns"]:
     """Of each target with every column, given that target's own conditions."""
     among_given = covariance[given[:, :, None], given[:, None, :]]

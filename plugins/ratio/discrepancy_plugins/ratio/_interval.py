@@ -133,7 +133,7 @@ def _mapped(logs: Both, change: Callable[[Scores], Scores]) -> Both:
 
 
 def _with_shortfall(logs: Both, nats: float) -> Both:
-    """The log ratios with one more column, of normals that are so many nats apart, by quadrature."""
+    """The log ratios with one more column, of normals so many nats apart, by quadrature."""
     p, q = (
         dc.Sample(
             np.add.outer(each.values, sign * nats + math.sqrt(2 * nats) * _NODES).ravel(),

@@ -145,9 +145,9 @@ class DensityRatio:
             divergence: Such as `dc.KL()` or `dc.Hellinger()`.
 
         Returns:
-            The estimate. Its interval is for the true divergence: it allows for noise, for what the
-                classifiers may have missed, and for rows that lie beyond the other sample. Where
-                the rows cannot limit the divergence from above, the upper end is infinite.
+            The estimate. Its interval is for the true divergence: it allows for noise, for what
+                the classifiers may have missed, and for rows that lie beyond the other sample.
+                Where the rows cannot limit the divergence from above, the upper end is infinite.
         """
 
         logs = self._calibrated([link.line for link in self._links])

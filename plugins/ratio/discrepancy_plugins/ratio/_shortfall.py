@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from jaxtyping import Float, PRNGKeyArray
+from jaxtyping import Float, Int, PRNGKeyArray
 from scipy.special import expit
 
 from ._blocks import FOLDS, Both, Labels, blocks_of, kish_rows
@@ -17,7 +17,9 @@ from ._link import CLEAR_ADVANTAGE, Link, Member, in_view, loss_gain, overlap
 from ._logistic import Scores
 from ._views import MOST_COLUMNS, Table, Views
 
-Moments = Callable[[np.ndarray], Float[np.ndarray, " features"]]
+Indices = Int[np.ndarray, " chosen"]
+Cells = Int[np.ndarray, "rows columns"]
+Moments = Callable[[Indices], Float[np.ndarray, " features"]]
 
 # Standard errors added to each estimate of the shortfall. The interval adds its own 2.5% margin.
 _MARGIN = 1.5
@@ -91,7 +93,7 @@ def _polynomial_moments(table: Table, residuals: Scores, weights: Scores) -> Mom
     varying = variances > _FLAT * max(variances.max(), _FLAT)
     whitened = centred @ (axes[:, varying] / np.sqrt(variances[varying]))
 
-    def moments(rows: np.ndarray) -> Float[np.ndarray, " features"]:
+    def moments(rows: Indices) -> Float[np.ndarray, " features"]:
         own, weighted = whitened[rows], residuals[rows, None] * whitened[rows]
         second = own.T @ weighted - residuals[rows].sum() * np.eye(own.shape[1])
         return np.concatenate([weighted.sum(axis=0), second.ravel() / math.sqrt(2)])
@@ -99,7 +101,7 @@ def _polynomial_moments(table: Table, residuals: Scores, weights: Scores) -> Mom
     return moments
 
 
-def _cells(normal: Table, codes: np.ndarray, views: Views) -> np.ndarray:
+def _cells(normal: Table, codes: Int[np.ndarray, "rows categories"], views: Views) -> Cells:
     """Each entry's level or quantile bin, numbered on from column to column."""
     cells = np.zeros(normal.shape, int)
     for edges in np.quantile(normal, np.arange(1, _BINS) / _BINS, axis=0):
@@ -109,10 +111,10 @@ def _cells(normal: Table, codes: np.ndarray, views: Views) -> np.ndarray:
     return cells + sizes.cumsum() - sizes
 
 
-def _histogram_moments(cells: np.ndarray, residuals: Scores, weights: Scores) -> Moments:
+def _histogram_moments(cells: Cells, residuals: Scores, weights: Scores) -> Moments:
     """The residuals' sums against each cell's standardised indicator."""
 
-    def sums(rows: np.ndarray | slice, values: Scores) -> Float[np.ndarray, " features"]:
+    def sums(rows: Indices | slice, values: Scores) -> Float[np.ndarray, " features"]:
         return np.bincount(cells[rows].ravel(), values[rows].repeat(cells.shape[1]), count)
 
     count = 1 + int(cells.max())

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ._blocks import Both
+from ._blocks import Both, Labels
 from ._logistic import Scores
 from ._views import Table, Views
 
@@ -37,18 +37,15 @@ def boosted_trees(views: Views, training: Both, validation: Both) -> Callable[[T
         bins = [np.searchsorted(own, coded[:, at]) for at, own in enumerate(edges)]
         return np.column_stack([*bins, coded[:, categories]])
 
-    def labelled(samples: Both) -> tuple[Table, np.ndarray, Scores]:
+    def labelled(samples: Both) -> tuple[Table, Labels, Scores]:
         p, q = samples
         rows = binned(np.concatenate([p.values, q.values]))
         weights = np.concatenate([p.mass, q.mass]) * len(rows) / 2
         return rows, np.repeat([1, 0], [len(p), len(q)]), weights
 
-    trees = HistGradientBoostingClassifier(
-        categorical_features=[views.columns + at for at in range(len(categories))] or None,
-        early_stopping=True,
-        random_state=0,
-        **_SETTINGS,
-    )
+    unordered = [views.columns + at for at in range(len(categories))]
+    trees = HistGradientBoostingClassifier(random_state=0)
+    trees.set_params(categorical_features=unordered or None, early_stopping=True, **_SETTINGS)
     rows, classes, weights = labelled(validation)
     trees.fit(*labelled(training), X_val=rows, y_val=classes, sample_weight_val=weights)
     return lambda coded: trees.decision_function(binned(coded))

@@ -102,7 +102,7 @@ class Views:
         sizes = np.array(self.level_counts, int) - 1
         unordered = [at for at in sizes.argsort(kind="stable") if sizes[at] > 2]
         fitting = unordered[: np.count_nonzero(sizes[unordered].cumsum() <= self.indicators)]
-        indicators = [codes[:, [at]] == np.arange(sizes[at]) for at in fitting]
+        indicators = [codes[:, [at]] == np.arange(int(sizes[at])) for at in fitting]
         return np.hstack([self.normal(rows), *indicators])
 
     def _flat(self, rows: Rows) -> Table:

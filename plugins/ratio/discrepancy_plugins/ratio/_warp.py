@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from scipy.special import ndtr, ndtri
 
 import discrepancy_core as dc
@@ -26,7 +26,7 @@ _SPREAD_PRIOR = 0.02
 _NOT_NORMAL = 14.0
 
 
-def looks_normal(sample: dc.Sample) -> np.ndarray:
+def looks_normal(sample: dc.Sample) -> Bool[np.ndarray, " columns"]:
     """For each column, whether its skewness and kurtosis are those of a normal one."""
     scaled = dc.Scaling.standard(sample.values, sample.mass).forward(sample.values)
     squares = scaled**2
@@ -91,7 +91,7 @@ class _Distribution:
     def quantiles(self, levels: Knots) -> Knots:
         return self.values[np.searchsorted(self.mass.cumsum()[:-1], levels)]
 
-    def spans(self, knots: Knots) -> np.ndarray:
+    def spans(self, knots: Knots) -> Bool[np.ndarray, " knots"]:
         return (self.values[0] <= knots) & (knots <= self.values[-1])
 
     def normal_scores(self, knots: Knots) -> tuple[Knots, Knots]:
