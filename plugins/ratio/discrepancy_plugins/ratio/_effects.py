@@ -22,7 +22,8 @@ from ._views import Table, Views
 _ROUNDS = 5
 _EFFECTS_A_ROUND = 4
 _FALSE_EFFECTS = 0.3  # expected in a round; the prior soon shrinks one that is false
-_LINEAR_VARIANCE = 4.0  # the prior on the intercept and the common slopes, which always enter
+_LINEAR_VARIANCE = 4.0  # the prior on the intercept and the common slopes
+_MOST_FREE_SLOPES = 32  # with more columns, a common slope must pass the test like any effect
 # Categories are crossed in pairs if they are no more than this, and a pair has no more levels.
 _MOST_CROSSED = 16
 _MOST_CROSSED_LEVELS = 2000
@@ -99,7 +100,8 @@ class Effects:
         rows = 2 / sum(1 / independent_rows(each) for each in numbers)
         mass = rows * np.concatenate([p.mass, q.mass])
 
-        priors = {_Effect(0, at): _LINEAR_VARIANCE for at in range(1 + views.columns)}
+        slopes = views.columns if views.columns <= _MOST_FREE_SLOPES else 0
+        priors = {_Effect(0, at): _LINEAR_VARIANCE for at in range(1 + slopes)}
         coefficients, scores = np.zeros(0), np.zeros(len(mass))
         for round_ in range(1 + _ROUNDS):
             sizes = [terms.sizes[each.factor] for each in priors]

@@ -22,8 +22,10 @@ Model = Callable[[Rows], Scores]
 View = Callable[[Rows], Rows]
 Train = Callable[[extend.Subsets, extend.Subsets, PRNGKeyArray], Model]
 
-# Trees and random effects cost too much beyond this many columns.
-_MOST_TABLE_COLUMNS = 128
+# Beyond this many columns, trees are worth their cost only if some may be categories.
+_MOST_TREE_COLUMNS = 128
+# Random effects test each category with each column, if there are no more such pairs than this.
+_MOST_EFFECTS = 2**14
 # On fewer rows in all, trees add nothing to the smoother learners.
 _FEWEST_TREE_ROWS = 500
 
@@ -59,13 +61,12 @@ def learners_for(
         learners.append(Learner("linear", views.scaled, _whole(partial(Polynomial.fit, 1))))
     if views.warps and views.columns <= MOST_PAIRED:
         learners.append(Learner("quadratic", views.scaled, _whole(partial(Polynomial.fit, 2))))
-    is_table = views.columns <= _MOST_TABLE_COLUMNS
-    if is_table and views.levels:
+    if 0 < len(views.levels) * views.columns <= _MOST_EFFECTS:
         effects = _whole(partial(Effects.fit, views))
         learners.append(Learner("effects", views.coded, effects, flexible=True))
     inputs = views.indicated(views.scaling.centre[None]).shape[1]
     learners.append(network(default_critic(inputs, key), views.indicated))
-    if is_table and rows >= _FEWEST_TREE_ROWS:
+    if (views.levels or views.columns <= _MOST_TREE_COLUMNS) and rows >= _FEWEST_TREE_ROWS:
         trees = partial(_train_trees, views)
         learners.append(Learner("trees", views.coded, trees, flexible=True, costly=True))
     return learners

@@ -134,7 +134,7 @@ class DensityRatio:
 
     @property
     def models(self) -> tuple[str, ...]:
-        """The leading model's kind in each link of the chain; none where no difference was found."""
+        """The leading learner of each link in the chain; none where no difference was found."""
         return tuple(link.kind for link in self._links) if self._differ else ()
 
     @dc.checked
@@ -147,7 +147,7 @@ class DensityRatio:
         Returns:
             The estimate. Its interval is for the true divergence: it allows for noise, for what
                 the classifiers may have missed, and for rows that lie beyond the other sample.
-                Where the rows cannot limit the divergence from above, the upper end is infinite.
+                Where the rows cannot limit it from above, the upper end is infinite.
         """
 
         logs = self._calibrated([link.line for link in self._links])
