@@ -5,8 +5,8 @@
     python tests/studies/classifier.py ratios [REPEATS] [FIRST_SEED]
     python tests/studies/classifier.py time
 
-Every truth comes from the two log densities, on 200,000 rows. The reserved families played no part
-in the design.
+Every truth comes from the two log densities, on 200,000 rows. No setting was tuned on the
+reserved families.
 """
 
 import sys
