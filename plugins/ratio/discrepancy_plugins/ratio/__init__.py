@@ -42,7 +42,7 @@ def density_ratio(
     References:
         Rhodes, Xu and Gutmann (2020), https://arxiv.org/abs/2006.12204
     """
-    names = tuple(getattr(x, "columns", ()))
+    names = tuple(getattr(x, "column_names", None) or getattr(x, "columns", ()))
     return DensityRatio.fit(*extend.read_pair(x, y, weights), critic, extend.as_key(key), names)
 
 

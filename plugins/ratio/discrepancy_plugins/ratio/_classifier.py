@@ -47,7 +47,7 @@ class Classifier:
         data = prepare(training[0], training[1], None, fit_key)
         link = Link.fit(*data.subsample, data.learners, fit_key)
         x_scores, y_scores = (expit(link.mean(each.values)) for each in scoring)
-        groups = None if x.groups is None else [each.groups for each in scoring]
+        groups = "independent" if x.groups is None else [each.groups for each in scoring]
         result = dc.two_sample_test(
             x_scores, y_scores, _ScoreGap(), permutations=permutations, key=test_key, groups=groups
         )
