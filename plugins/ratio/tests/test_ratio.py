@@ -80,7 +80,10 @@ def test_the_test_respects_groups(rng):
     ids = np.repeat(np.arange(60), 10)
     rows = rng.normal(size=(60, 2))[ids] + 0.01 * rng.normal(size=(600, 2))
     groups = ids[:300], ids[300:]
-    assert dc.two_sample_test(rows[:300], rows[300:], classifier()).p_value <= 0.01
+    assert (
+        dc.two_sample_test(rows[:300], rows[300:], classifier(), groups="independent").p_value
+        <= 0.01
+    )
     assert dc.two_sample_test(rows[:300], rows[300:], classifier(), groups=groups).p_value > 0.05
 
 

@@ -19,6 +19,7 @@ def mi() -> dc.InformationEstimator:
     - `critic`: InfoNCE on held-out rows.
     - `linear`: -½ Σ log(1 - ρ²) over the canonical correlations ρ of the normal scores.
     - `neighbours`: `ksg`, where at most four columns matter.
+    - `nearest neighbour`: the same with one neighbour, for fine detail and many categories.
     - `density`: E[log q(y | x) - log q(y)] for two fitted densities, from two nats on.
     - `columns`: the sum of `ksg` over matched columns that are independent of each other.
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-import numpy as np
 from jaxtyping import PRNGKeyArray
 
 import discrepancy_core as dc
@@ -15,21 +14,16 @@ from ._density import density_reading
 from ._folds import Fold, folds_of
 from ._gaussian import held_out_linear_reading, linear_reading
 from ._interval import estimate_from
-from ._ksg import KSG, MOST_COLUMNS
+from ._neighbours import neighbour_readings
 from ._pair import Pair
 from ._planted import missed_information
 from ._ranks import Ranks
 from ._reading import Reading
 from ._views import Views, constant
-from ._views.levels import FEW_LEVELS
 
-# Larger samples are subsampled to these sizes, which bounds the time.
+# A larger sample is subsampled to this size, which bounds the time.
 _MOST_ROWS = 200_000
-_MOST_NEIGHBOUR_ROWS = 50_000
-
-_NEIGHBOURS = KSG(neighbours=4)
-_NEAREST_NEIGHBOUR = KSG(neighbours=1, parts_categories=True)
-# From so many nats on, critics begin to fall short and the costlier ways are tried.
+# From so many nats on, critics begin to fall short and the densities are tried.
 _HIGH_INFORMATION = 2.0
 # A critic must beat the linear estimate by so many nats to show that there is more to find.
 _CLEAR_LEAD = 0.02
@@ -59,7 +53,7 @@ class Automatic:
         found = {
             "critic": _critic(views, name, first, folds, linear),
             "linear": linear,
-            "neighbours": _neighbours(screened, key) if screened else None,
+            **neighbour_readings(screened, key),
             "columns": columnwise_reading(focus, key),
         }
         if _needs_density(found):
@@ -107,24 +101,6 @@ def _linear(views: Views, name: str, folds: list[Fold], key: PRNGKeyArray) -> Re
     return max(filter(None, found), key=lambda each: each.value, default=None)
 
 
-def _neighbours(pair: Pair, key: PRNGKeyArray) -> Reading | None:
-    """With a few neighbours; and with one where the detail is finer than that."""
-    if pair.columns > MOST_COLUMNS:
-        return None
-    pair = pair.take(np.arange(min(len(pair), _MOST_NEIGHBOUR_ROWS)))
-    few = _NEIGHBOURS.reading(pair, key)
-    has_many_levels = any(
-        (side.may_be_categories & (side.levels > FEW_LEVELS)).any() for side in (pair.x, pair.y)
-    )
-    if few is None or not (has_many_levels or few.value > _HIGH_INFORMATION):
-        return few
-    one = _NEAREST_NEIGHBOUR.reading(pair, key)
-    if one is None or one.interval[0] <= few.value:
-        return few
-    # Where the ranks of x and y are the same, the nearest two are as near, and one reads no more.
-    return replace(one, saturated=one.saturated or (few.saturated and not has_many_levels))
-
-
 def _needs_density(found: Mapping[str, Reading | None]) -> bool:
     """Whether there is much to find, and a Gaussian copula does not explain it."""
     best = max(each.value for source, each in found.items() if each and source != "columns")
@@ -138,7 +114,7 @@ def _best(readings: Mapping[str, Reading]) -> tuple[str, Reading]:
     steady = [name for name in ("critic", "linear") if name in readings]
     source = max(steady, key=lambda name: readings[name].estimate)
     best = readings[source]
-    for name in ("neighbours", "density", "columns"):
+    for name in ("neighbours", "nearest neighbour", "density", "columns"):
         rival = readings.get(name)
         if (
             rival

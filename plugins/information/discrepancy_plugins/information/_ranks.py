@@ -23,8 +23,8 @@ _WIDTH_STEP = 32
 
 # A row of almost no weight would have a normal score far beyond the others'.
 _LEAST_TAIL_SHARE = 1e-7
-# A column's values may be categories, whose order means nothing, if each has this many rows.
-_LEAST_ROWS_A_CATEGORY = 2
+# A column's values may be categories, whose order means nothing, if this share are repeats.
+_LEAST_REPEATED_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class Ranks:
     @cached_property
     def may_be_categories(self) -> Bool[np.ndarray, " columns"]:
         """Which columns have several values that repeat, and so perhaps no meaningful order."""
-        return (self.levels > 2) & (self.levels * _LEAST_ROWS_A_CATEGORY <= len(self))
+        return (self.levels > 2) & (self.levels <= (1 - _LEAST_REPEATED_SHARE) * len(self))
 
     @cached_property
     def shares(self) -> Float[np.ndarray, "rows columns"]:
