@@ -20,8 +20,8 @@ _SPLITS = 16  # simulated, to see how far that is not so
 _NOISE_MARGIN, _SPLIT_MARGIN = 1.8, 6
 _MARGIN_A_FEATURE = 0.2  # more, for each factor e in the number of features
 _TYPICAL_MARGIN = 1.4
-# A mean design effect up to this raises a test's level from 0.05 to 0.08 at most.
-_HARMLESS = 1.3
+# A mean design effect up to this raises a test's level from 0.05 to about 0.07.
+_HARMLESS = 1.2
 _LEAST_Z_SCORE = 3
 # So closely must a third of the features correlate, for stretches to be worth pairing.
 _CLOSE = 0.75

@@ -187,7 +187,8 @@ def find_paired_dependence(x: Table, y: Table) -> Dependence | None:
     found = [[(look, look.serial(_PAIRED_FALSE_ALARM)) for look in own] for own in sides]
     found = [[each for each in own if each[1].any()] for own in found]
     result = _dependence(samples[:1], found[0] + found[1] if all(found) else [], FEWEST_TO_TRAIN)
-    if result is None or result.kind != "series":
+    # A common cycle makes steps large together too, but blocks of whole cycles keep that.
+    if result is None or result.kind != "series" or _common_cycle(sides[0][0], sides[1][0]) > 1:
         return result
     return replace(result, jump_together=sides[0][0].series.jumps_with(sides[1][0].series))
 
@@ -295,9 +296,14 @@ def _share_a_cycle(x: _Look, y: _Look) -> bool:
     """Whether both have one short cycle, which a random split would have blurred."""
     if x.series.seasonal_beside(y.series).any() or y.series.seasonal_beside(x.series).any():
         return True
-    first, second = (each.series.cycle(each.series.local()) for each in (x, y))
     blur = _BLUR * math.sqrt(min(len(each.series.labels) for each in (x, y)))
-    return 1 < first <= blur and abs(first - second) <= 1
+    return 1 < _common_cycle(x, y) <= blur
+
+
+def _common_cycle(x: _Look, y: _Look) -> int:
+    """The length of a cycle that both have, or 1."""
+    first, second = (each.series.cycle(each.serial(_PAIRED_FALSE_ALARM)) for each in (x, y))
+    return first if abs(first - second) <= 1 else 1
 
 
 def _paired(

@@ -21,9 +21,9 @@ _FEWEST_BLOCKS = 2
 # Rare values in a series are counted once for each short stretch that holds any. A stretch spans
 # this many memories, within limits that leave scattered faults room to be counted apart.
 _MEMORIES_A_STRETCH, _FEWEST_STRETCHES, _LONGEST_STRETCH = 3, 25, 48
-# In a series, a column is tested row by row only if it varies between blocks by less than this
-# z-score. Erring the other way costs only some power.
-_SERIAL_Z_SCORE = 2.5
+# Beside a series, a column's distribution is tested row by row only if it varies between blocks by
+# less than the first z-score. Its faults count row by row unless A's rows vary by the second.
+_MAYBE_SERIAL, _SURELY_SERIAL = 1.5, 2.5
 _WAY_OUT = "--independent turns that off."
 
 
@@ -56,10 +56,10 @@ class Grouping:
         assert self.stretches is not None
         binned = Binned(column)
         in_a, in_b = (
-            any(_varies_between(each[side], binned, side) for each in (self.groups, self.stretches))
+            max(_variation(each[side], binned, side) for each in (self.groups, self.stretches))
             for side in (slice(column.sizes[0]), slice(column.sizes[0], None))
         )
-        return in_a, in_a or in_b or column.name in self.serial
+        return in_a > _SURELY_SERIAL, max(in_a, in_b) > _MAYBE_SERIAL or column.name in self.serial
 
 
 def find_grouping(tables: Matched, options: Options) -> tuple[Matched, Grouping]:
@@ -125,8 +125,8 @@ def _numbers(column: Coded, codes: Int[np.ndarray, " rows"]) -> np.ndarray:
     return np.where(codes == 0, empty, column.levels[codes - 1])
 
 
-def _varies_between(groups: Groups, binned: Binned, rows: slice) -> bool:
-    """Whether a column differs between the groups of these rows by more than chance.
+def _variation(groups: Groups, binned: Binned, rows: slice) -> float:
+    """How much more than by chance a column differs between the groups of these rows, as a z-score.
 
     The tests are Pearson's of all its bins, and Kruskal and Wallis's of their order.
     """
@@ -136,11 +136,11 @@ def _varies_between(groups: Groups, binned: Binned, rows: slice) -> bool:
     table = np.bincount(groups * width + bins, minlength=count * width).reshape(count, width)
     table = table[:, table.any(axis=0)]
     if table.shape[1] < 2:
-        return False
+        return 0.0
     sizes, shares = table.sum(axis=1), table.sum(axis=0) / table.sum()
     expected = np.outer(sizes, shares)
     ranks = extend.middle_ranks(shares) - 0.5
     pearson = np.sum((table - expected) ** 2 / expected)
     kruskal = np.sum((table @ ranks) ** 2 / sizes) / (shares @ ranks**2)
     freedom = (count - 1) * np.array([table.shape[1] - 1, 1])
-    return bool(np.any([pearson, kruskal] - freedom > _SERIAL_Z_SCORE * np.sqrt(2 * freedom)))
+    return float(np.max(([pearson, kruskal] - freedom) / np.sqrt(2 * freedom)))
