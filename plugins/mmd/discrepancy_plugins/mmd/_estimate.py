@@ -127,8 +127,15 @@ def _sides(
     together = together + masses * diagonal[:, None]
 
     def side(place: int, own: slice) -> _Side:
-        by_sample = (each[own][:, [place, 1 - place]] for each in (apart, together, own_mass))
-        return _Side(masses[own, place], *by_sample, diagonal[own], squares[place])
+        own_first = [place, 1 - place]
+        return _Side(
+            mass=masses[own, place],
+            apart=apart[own, own_first],
+            together=together[own, own_first],
+            own_mass=own_mass[own, own_first],
+            diagonal=diagonal[own],
+            squares=squares[place],
+        )
 
     return side(0, slice(len(x))), side(1, slice(len(x), None))
 
