@@ -72,8 +72,6 @@ def mutual_information(
     rows = Grouped.of_pairs(p, q, groups)
     if ignores_groups(call.method, InformationEstimator):
         rows = rows.thinned(call.key, paired=True)
-    else:
-        rows = rows.without_gaps()
     p, q = rows.x, rows.y
 
     def measure(p: Sample, q: Sample) -> Estimate:

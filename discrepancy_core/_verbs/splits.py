@@ -164,7 +164,7 @@ def pair_folds(samples: Sequence[Sample], key: PRNGKeyArray) -> list[Split]:
     deck = _Deck.of(samples, key)
     rows = len(samples[0])
     folds = min(_FOLDS if rows < _MANY_PAIRS else _FOLDS_FOR_MANY, deck.units // _FEWEST_A_PART)
-    validation = max(_validation_rows(rows) * deck.units // rows, _FEWEST_A_PART)
+    validation = max(_validation_rows(rows) * deck.units // rows, 1)
     edges = [fold * deck.units // folds for fold in range(folds + 1)]
     return [deck.cut(start, stop - start, validation) for start, stop in itertools.pairwise(edges)]
 

@@ -47,6 +47,5 @@ class Entropy:
         score = extend.mean_score(surprises, pair.index)
         # Twice Miller and Madow's correction, which covers the noise of equally likely labels too.
         bias = (labels.max() + 2) * np.sum(np.bincount(units, mass) ** 2)
-        return cls(
-            score.value, float(score.interval[1] + bias + unseen_share * math.log(len(pair)))
-        )
+        of_seen = min(float(score.interval[1] + bias), math.log(labels.max() + 1))
+        return cls(score.value, of_seen + unseen_share * math.log(len(pair)))

@@ -70,7 +70,7 @@ def linear_reading(pair: Pair, key: PRNGKeyArray) -> Reading | None:
     score = _score(pair, variates.u, variates.v, squares, scored, key)
     error = math.sqrt(squares.sum() / len(scored) + null_deviation**2)
     reading = Reading(min(plug_in, score.value) - bias, error, score.ceiling, is_flexible=False)
-    if plug_in - bias < max(score.ceiling - _SATURATION_MARGIN, score.ceiling / 2):
+    if not _nears(score.ceiling, plug_in - bias):
         return reading
     low, value = _matching_information(pair, squares, score, scored, key)
     return replace(reading, value=value - bias, excess=value - low, saturated=True)
@@ -94,7 +94,12 @@ def held_out_linear_reading(pair: Pair, view: View, folds: list[Fold]) -> Readin
         scores.append(_score(seen, variates.u, variates.v, squares, fold.test, fold.key))
     score = pooled(pair, folds, scores)
     ceiling = min(each.ceiling for each in scores)
-    return Reading(score.value, math.sqrt(score.variance), ceiling, is_flexible=False)
+    saturated = _nears(ceiling, score.value)
+    return Reading(score.value, math.sqrt(score.variance), ceiling, saturated, is_flexible=False)
+
+
+def _nears(ceiling: float, value: float) -> bool:
+    return value > max(ceiling - _SATURATION_MARGIN, ceiling / 2)
 
 
 def _information(squares: Squares) -> float:

@@ -27,6 +27,8 @@ _LONGEST_REACH = (0.5, 1.0)
 _NEAR_THE_BEST = 0.5
 # A value above this share of a variable's entropy is saturated: the other all but determines it.
 _SATURATED_SHARE = 0.97
+# So is one within this many nats of log N, which no contrast among N rows could check.
+_SATURATION_MARGIN = 1
 
 
 def estimate_from(
@@ -45,8 +47,9 @@ def estimate_from(
     value = min(max(best.estimate, 0.0), entropy.value)
     low = min(max(best.interval[0], 0.0), value)
     high = max(min(_upper_end(value, best, readings, unseen), entropy.limit), value)
+    most = min(_SATURATED_SHARE * entropy.value, math.log(len(pair)) - _SATURATION_MARGIN)
     diagnostics |= {
-        "saturated": best.saturated or value > _SATURATED_SHARE * entropy.value,
+        "saturated": best.saturated or value > most,
         "ceiling": min(entropy.value, best.ceiling),
     }
     return dc.Estimate(value, (low, high), "estimate", "nats", diagnostics)

@@ -39,8 +39,6 @@ _MOST_TEST_ROWS = 4096
 _VALIDATION_SHARE = 0.06
 _MOST_VALIDATION_ROWS = 1024
 
-# Beyond log N, less this many nats, no contrast among the rows could check the value.
-_SATURATION_MARGIN = 1
 # Within so many nats of log N, one column's noise nears the spacing of its rows.
 _BEYOND_RANKS = 2
 _STREAM = 8
@@ -80,7 +78,6 @@ def density_reading(pair: Pair, key: PRNGKeyArray) -> Reading | None:
         value=value,
         error=math.hypot(labels.error, math.sqrt(score.variance)),
         ceiling=math.inf,
-        saturated=value > math.log(len(pair)) - _SATURATION_MARGIN,
         gain=labels.gain + results[0].score.value - pilots[best].score.value,
         gap=labels.gap + float(np.mean([each.gap for each in results])),
         excess=max(float(np.mean([each.excess for each in results])), 0.0),
