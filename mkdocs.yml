@@ -37,7 +37,7 @@ nav:
   - choosing.md
   - results.md
   - examples.md
-  - Guides: [tests.md, training.md, objectives.md, devices.md]
+  - Guides: [tests.md, dependence.md, training.md, objectives.md, devices.md]
   - Plugins:
       - plugins/workbench.md
       - tables.md

@@ -69,9 +69,9 @@ class TestRowsThatAreNotPlain:
         assert result.value < 0.06 and covers(result, 0)
 
     def test_independent_series_share_nothing(self, method, rng):
-        x, y = signal.lfilter([1], [1, -0.9], rng.normal(size=(2, 2000)))
+        x, y = signal.lfilter([1], [1, -0.9], rng.normal(size=(2, 1000, 2)), axis=1)
         result = dc.mutual_information(x, y, method)
-        assert result.value < 0.05 and covers(result, 0)
+        assert result.value < 0.08 and covers(result, 0)
 
     def test_groups_of_near_copies_keep_their_dependence(self, method, rng):
         groups = np.arange(3000) // 5

@@ -89,7 +89,7 @@ class KSG:
     def reading(self, pair: Pair, key: PRNGKeyArray) -> Reading | None:
         """The raw estimate; or `None` where groups or weights leave too few rows."""
         rng = extend.host_rng(key)
-        u, v = self._points(pair, rng)
+        u, v = self._points(pair if pair.groups is None else pair.as_given(), rng)
         if pair.is_plain:
             return self._of_rows(u, v, rng)
         keys = jax.random.split(key, _DRAWS)
@@ -98,7 +98,7 @@ class KSG:
             return _mean([self._of_rows(*each, rng) for each in draws])
 
         # Rows of one group are each other's neighbours in x and in y at once, which reads as
-        # information. They are so as well once whole groups of y have changed places.
+        # information. They are so as well once whole groups of y have changed places, in order.
         if u.weights is not None:
             kept = np.flatnonzero(rng.random(len(u)) * u.weights.max() < u.weights)
             u, v = (replace(each.take(kept), weights=None) for each in (u, v))

@@ -16,11 +16,19 @@ Rows = Int[np.ndarray, " taken"]
 
 @dataclass(frozen=True)
 class Pair:
-    """The ranks of x and of y, which carry the same weights, and the rows' groups if any."""
+    """Paired rows.
+
+    Attributes:
+        x: The ranks of one variable.
+        y: Those of the other, with the same weights.
+        groups: Each row's group, if any.
+        places: Each row's place as it was given, which within a group may be its time.
+    """
 
     x: Ranks
     y: Ranks
     groups: Int[np.ndarray, " rows"] | None = None
+    places: Int[np.ndarray, " rows"] | None = None
 
     @classmethod
     def of(cls, x: dc.Sample, y: dc.Sample) -> Self:
@@ -57,6 +65,10 @@ class Pair:
         taken = self.index.take(rows)
         return self._with_rows(rows, taken)
 
+    def as_given(self) -> Self:
+        """These rows in the order that they came in."""
+        return self if self.places is None else self.take(self.places.argsort())
+
     def swapped(self) -> Self:
         return replace(self, x=self.y, y=self.x)
 
@@ -80,7 +92,8 @@ class Pair:
         if groups is not None:
             groups = np.unique(groups, return_inverse=True)[1]
             groups = None if groups.max() + 1 == len(groups) else groups
-        return type(self)(self.x.take(rows, weights), self.y.take(rows, weights), groups)
+        places = rows if self.places is None else self.places[rows]
+        return type(self)(self.x.take(rows, weights), self.y.take(rows, weights), groups, places)
 
     def _without_repeats(self) -> Self:
         if self.groups is None:
