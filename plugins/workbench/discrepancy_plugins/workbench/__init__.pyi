@@ -1,6 +1,8 @@
 from .api import compare
 from .compare.results import Bar, ColumnResult, Finding, Period, RelationshipResult, TypicalRow
+from .evaluating import evaluate
 from .report.comparison import Comparison
+from .report.evaluation import Evaluation
 from .synthesis.fitting import fit_table
 from .synthesis.model import TableModel, load_table
 
@@ -8,12 +10,14 @@ __all__ = [
     "Bar",
     "ColumnResult",
     "Comparison",
+    "Evaluation",
     "Finding",
     "Period",
     "RelationshipResult",
     "TableModel",
     "TypicalRow",
     "compare",
+    "evaluate",
     "fit_table",
     "load_table",
 ]

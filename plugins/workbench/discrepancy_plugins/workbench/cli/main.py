@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from ..report.terminal import printable
-from . import compare, estimate, fit, methods, mi, sample
+from . import compare, estimate, evaluate, fit, methods, mi, sample
 from .ending import ERROR, INTERRUPTED, Outcome, stop_at_once_on_ctrl_c
 
 
@@ -40,11 +40,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="discrepancy",
-        description="Compare tables, measure what columns tell, and fit generators.",
+        description="Compare tables, measure what columns tell, and fit and judge generators.",
         epilog="example: discrepancy compare old.csv new.csv --report drift.html",
     )
     commands = parser.add_subparsers(required=True, dest="command", metavar="COMMAND")
-    for command in (compare, estimate, mi, fit, sample, methods):
+    for command in (compare, estimate, mi, fit, sample, evaluate, methods):
         command.add_to(commands).set_defaults(run=command.run)
     return parser
 
