@@ -8,7 +8,7 @@ import numpy as np
 from ..compare.results import Bar
 from ..compare.words import percent
 from .chance import Rate, Split, is_excess
-from .exact import copied_identifiers, exact_copies
+from .exact import copied_identifiers, exact_copies, has_same_counts
 from .nearest import Neighbours, Pool
 from .results import LEVEL, Copying, Matches, Nearer
 from .tables import Tables
@@ -21,6 +21,10 @@ _USUAL_CLOSENESS = 10.0
 _MOST_NEARER = 0.53
 _HOLDOUT_QUERIES = 2000
 _HOLDOUT_LEVEL = 1e-3
+_SAME_COUNTS = (
+    "Each kind of row occurs as often in the synthetic table as in the real one, more exactly than "
+    "newly drawn rows could."
+)
 
 
 @dataclass(frozen=True)
@@ -45,9 +49,9 @@ def is_random_holdout(own: Split) -> bool:
 
 def measure_copying(tables: Tables, pool: Pool, own: Split | None) -> Copying:
     """`own` is from `split_of_training_rows`, if there is a holdout."""
-    exact = exact_copies(
-        *(tables.ids[it] for it in (tables.real, tables.synthetic, tables.holdout))
-    )
+    ids = [tables.ids[rows] for rows in (tables.real, tables.synthetic, tables.holdout)]
+    exact = exact_copies(*ids)
+    same_counts = not exact.copied and has_same_counts(*ids[:2])
     synthetic = pool.search(tables.synthetic[: pool.queries])
     # Rows are closer in some regions than in others, so take real rows from the same ones.
     controls = pool.search(pool.rows[synthetic.controls])
@@ -61,14 +65,14 @@ def measure_copying(tables: Tables, pool: Pool, own: Split | None) -> Copying:
         fair = max(_MOST_NEARER, _at_equal_sizes(own.share, own.expected))
         leans = split.p_value <= LEVEL and low > fair
     return Copying(
-        copies=exact.copied or near.matches.copied or leans,
+        copies=exact.copied or same_counts or near.matches.copied or leans,
         nearer=nearer,
-        exact=exact,
+        exact=replace(exact, copied=exact.copied or same_counts),
         near=near.matches,
         closeness=near.closeness,
         identifiers=copied_identifiers(tables),
         rows=len(synthetic.nearest),
-        summary=_summary(exact, near, nearer, leans),
+        summary=_SAME_COUNTS if same_counts else _summary(exact, near, nearer, leans),
         bars=_bars(synthetic, controls),
     )
 

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 from jaxtyping import Int
+from scipy.special import chdtr
 
 from ..compare.words import percent
 from ..schema.coded import Coded
@@ -16,7 +17,11 @@ Ids = Int[np.ndarray, " _rows"]
 # How many real rows may hold a value for its repeat to be a copy. Commoner ones single nobody out.
 _RARE = (1, 2, 3)
 _MOST_OVERLAP = 0.05  # of the holdout's rows
-_OVERLAP_LEVEL = 1e-6
+# The p-value for a check that rests on an approximation, and that a true case passes by far.
+_SURE = 1e-6
+# Of the variance that chance gives counts. Drawing the real rows with replacement gives a half.
+_MOST_DISPERSION = 0.25
+_FEWEST_KINDS = 5
 # Serial numbers take up at least one in this many of the numbers in their range.
 _SPARSEST_SERIAL = 20
 
@@ -51,6 +56,25 @@ def exact_copies(real: Ids, synthetic: Ids, holdout: Ids) -> Matches:
     return Matches(share, float(expected), any(map(are_copied, _RARE)))
 
 
+def has_same_counts(real: Ids, synthetic: Ids) -> bool:
+    """Whether each kind of row is as frequent in both tables as only a copy would make it.
+
+    Where every row is common, as in a table of a few categories, no single row is a copy. But new
+    rows would differ from the real counts by chance: this is the lower tail of Pearson's test.
+    """
+    synthetic = synthetic[: len(real)]
+    in_both = np.bincount(np.concatenate([real, synthetic]))
+    share = len(synthetic) / (len(real) + len(synthetic))
+    common = in_both * share >= 1
+    expected = in_both[common] * share
+    observed = np.bincount(synthetic, minlength=len(in_both))[common]
+    statistic = np.sum((observed - expected) ** 2 / (expected * (1 - share)))
+    freedom = len(expected) - 1
+    if freedom < _FEWEST_KINDS or observed.sum() < len(synthetic) / 2:
+        return False
+    return bool(statistic <= _MOST_DISPERSION * freedom and chdtr(freedom, statistic) <= _SURE)
+
+
 def refuse_overlap(tables: Tables) -> None:
     """A holdout that shares rows with the training table would excuse every copy of them."""
     real, holdout = tables.ids[tables.real], tables.ids[tables.holdout]
@@ -60,7 +84,7 @@ def refuse_overlap(tables: Tables) -> None:
     shared, repeated = np.sum(in_real[holdout] > 0), np.sum(in_real[real] > 1)
     # Repeats come in pairs, so the real rows are worth half their number.
     chance = len(holdout) / (len(holdout) + len(real) / 2)
-    beyond_chance = binomial_tail(shared, shared + repeated / 2, chance) <= _OVERLAP_LEVEL
+    beyond_chance = binomial_tail(shared, shared + repeated / 2, chance) <= _SURE
     if beyond_chance and shared / len(holdout) > repeated / len(real) + _MOST_OVERLAP:
         raise ValueError(
             f"{percent(shared / len(holdout))} of the rows of {tables.read[2].name} are also in "

@@ -1,11 +1,12 @@
 """Each row's nearest real row, and how much nearer it is than the next."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from ..schema.coded import Coded
 from .distances import Space
 from .tables import Rows, Tables
 
@@ -18,6 +19,7 @@ _MOST_CELLS = 20_000_000
 _TIE = 1e-5  # of a distance, for rounding in single precision
 # The nearest rows are picked for lying apart from the rest. This one no longer is.
 _CONTROL_RANK = 5
+_FEWEST_A_LABEL = 25
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,8 @@ class Pool:
         real = tables.real[: most - len(holdout)]
         rows = np.concatenate([real, holdout])
         queries = int(np.clip(_BUDGET / (len(rows) * width), _FEWEST_QUERIES, _MOST_QUERIES))
-        return cls(Space.by_range(tables.columns), rows, np.arange(len(rows)) < len(real), queries)
+        space = Space.by_range([_without_rare_labels(each, rows) for each in tables.columns])
+        return cls(space, rows, np.arange(len(rows)) < len(real), queries)
 
     def search(self, queries: Rows) -> Neighbours:
         """A query that is itself in the pool is left out of its own search."""
@@ -82,6 +85,20 @@ class Pool:
         for place in range(len(found.nearest)) if chosen is None else np.flatnonzero(chosen):
             matches[found.nearest[place]] += 1 / len(found.nearest[place])
         return matches
+
+
+def _without_rare_labels(column: Coded, real: Rows) -> Coded:
+    """The column with its rare categories as one.
+
+    A generator knows only the training rows' categories. One that m real rows hold would draw
+    it nearer to the training rows by 1/2m, though it copied no row.
+    """
+    if column.ordered:
+        return column
+    rare = np.bincount(column.codes[real], minlength=len(column.levels) + 1) < _FEWEST_A_LABEL
+    if rare.sum() < 2:
+        return column
+    return replace(column, codes=np.where(rare[column.codes], rare.argmax(), column.codes))
 
 
 def _closeness(least: float, following: float) -> float:
