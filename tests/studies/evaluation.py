@@ -131,7 +131,7 @@ def size(given):
     synthetic = partly(noisy(real, rng), fresh.with_columns(fresh["column_1"].shuffle(0)))
     calls = {
         "evaluate": lambda: evaluate(real, synthetic, holdout, target="column_1"),
-        "quick_detection": lambda: quick_detection(holdout[:6000], synthetic[-6000:]).summary,
+        "quick_detection": lambda: quick_detection(holdout[:12000], synthetic[-12000:]).summary,
     }
     for name, call in calls.items():
         wall, cpu = time.perf_counter(), time.process_time()

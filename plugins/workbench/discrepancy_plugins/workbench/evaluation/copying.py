@@ -17,7 +17,7 @@ from .tables import Tables
 # table has, the lower the factor that chance does not reach.
 _CLOSENESS = (1.5, 3.0, 10.0, 30.0, 100.0)
 _USUAL_CLOSENESS = 10.0
-# Models that fit well and give no row away still score up to about this.
+# A model that fits well scores a little over 0.5 without giving a row away. Up to this is allowed.
 _MOST_NEARER = 0.53
 _HOLDOUT_QUERIES = 2000
 _HOLDOUT_LEVEL = 1e-3

@@ -21,6 +21,7 @@ _SHARED_TRAINING = 2
 # The rule of three: where no row is misplaced, up to this many in as many new rows may be.
 _UNSEEN_ERRORS = 3
 _FEWEST_OF_A_CLASS = 6  # for the trees to set some aside for early stopping
+_STALLED = 4  # standard errors, which chance all but never gives
 _TELLING_CELLS, _FEWEST_TELLING_ROWS = 40_000, 400
 _MOST_TELLING = 5
 _LEAST_TELLING = 0.01  # of AUC
@@ -36,6 +37,15 @@ class _Fold:
     test: Bool[np.ndarray, " rows"]
     auc: float
     influence: Float[np.ndarray, " test"]
+
+    @property
+    def rounds(self) -> int:
+        return 0 if self.model is None else self.model.n_iter_
+
+    def stalled(self, best: "_Fold") -> bool:
+        """Whether it stopped sooner than the best fold, and scores far less."""
+        error = np.hypot(np.linalg.norm(self.influence), np.linalg.norm(best.influence))
+        return self.rounds < best.rounds and best.auc - self.auc > _STALLED * error
 
 
 def detect(
@@ -57,7 +67,7 @@ def detect(
     groups = equal_twins(tables.ids[rows]) if held_out else near_twins(tables.columns, rows)
     fold_of = (rng.permutation(groups.max() + 1) % _FOLDS)[groups]
     x = features(tables.columns, rows)
-    folds = [_fold(tables.columns, x, synthetic, fold_of == each, rng) for each in range(_FOLDS)]
+    folds = _cross_validate(tables.columns, x, synthetic, fold_of, rng)
 
     auc = float(np.mean([fold.auc for fold in folds]))
     margin = max(Z_95 * _standard_error(folds, groups), _UNSEEN_ERRORS / count)
@@ -70,29 +80,40 @@ def detect(
     return Detection(auc, interval, count, held_out, _summary(auc, interval, held_out), telling)
 
 
-def _fold(
+def _cross_validate(
     columns: Sequence[Coded],
     x: Float[np.ndarray, "rows columns"],
     synthetic: Bool[np.ndarray, " rows"],
-    test: Bool[np.ndarray, " rows"],
+    fold_of: Int[np.ndarray, " rows"],
     rng: np.random.Generator,
-) -> _Fold:
-    if not test.any() or np.bincount(synthetic[~test], minlength=2).min() < _FEWEST_OF_A_CLASS:
-        return _Fold(None, test, 0.5, np.zeros(test.sum()))
-    model = boosted_trees(columns, rng, classify=True, early_stopping=True)
-    model.fit(x[~test], synthetic[~test])
-    return _Fold(
-        model, test, *auc_with_influence(model.decision_function(x[test]), synthetic[test])
-    )
+) -> list[_Fold]:
+    """The folds, the best first."""
+
+    def fitted(test: Bool[np.ndarray, " rows"], rounds: int | None = None) -> _Fold:
+        if not test.any() or np.bincount(synthetic[~test], minlength=2).min() < _FEWEST_OF_A_CLASS:
+            return _Fold(None, test, 0.5, np.zeros(test.sum()))
+        model = boosted_trees(columns, rng, classify=True, early_stopping=rounds is None)
+        model.set_params(max_iter=rounds or model.max_iter).fit(x[~test], synthetic[~test])
+        scores = model.decision_function(x[test])
+        return _Fold(model, test, *auc_with_influence(scores, synthetic[test]))
+
+    folds = [fitted(fold_of == each) for each in range(_FOLDS)]
+    best, *others = sorted(folds, key=lambda each: -each.auc)
+    # A broken relationship shows in no single column, so the trees may stop before they find it.
+    return [best, *(fitted(it.test, best.rounds) if it.stalled(best) else it for it in others)]
 
 
 def _standard_error(folds: Sequence[_Fold], groups: Int[np.ndarray, " rows"]) -> float:
-    """Twins in one table err together, and a copy cancels its original: take the larger."""
+    """By the rows, by the groups of twins, or by the spread of the folds: the largest.
+
+    Twins in one table err together, but a copy cancels its original.
+    """
     influence = np.zeros(len(groups))
     for fold in folds:
         influence[fold.test] = fold.influence / len(folds)
     variance = max(np.sum(influence**2), np.sum(np.bincount(groups, influence) ** 2))
-    return float(np.sqrt(_SHARED_TRAINING * variance))
+    between_folds = np.var([fold.auc for fold in folds], ddof=1) / len(folds)
+    return float(np.sqrt(max(_SHARED_TRAINING * variance, between_folds)))
 
 
 def _telling(

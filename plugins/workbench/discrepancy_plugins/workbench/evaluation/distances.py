@@ -75,8 +75,10 @@ class Space:
             numbers.append(positions[codes])
             if column.counts[:, 0].any():
                 labels.append(codes == 0)
-        shape = -1, len(rows)
-        return np.array(numbers, "f4").reshape(shape), np.array(labels, "i4").reshape(shape)
+        return (
+            np.array(numbers, np.float32).reshape(len(numbers), len(rows)),
+            np.array(labels, np.int32).reshape(len(labels), len(rows)),
+        )
 
 
 def _positions(

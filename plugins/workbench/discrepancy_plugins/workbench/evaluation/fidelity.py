@@ -128,4 +128,5 @@ def _with_unseen_pairs(
     if unseen < max(_LEAST_UNSEEN, _UNSEEN_EXCESS * expected):
         return result
     words = f"{percent(unseen)} of synthetic rows pair values that no real row pairs"
-    return replace(result, summary=f"{result.summary}; {words}")
+    has_figures = result.summary.startswith("rank correlation")
+    return replace(result, summary=f"{result.summary}; {words}" if has_figures else words)

@@ -9,10 +9,8 @@ from .detection import detect
 from .results import Detection
 from .tables import FEWEST_ROWS, read_together
 
-__all__ = ["FEWEST_ROWS", "quick_detection"]
-
-# An AUC to within about 0.015, and fewer rows of a table with over 25 columns.
-_MOST_ROWS, _MOST_CELLS = 6000, 150_000
+# As many rows as `evaluate` uses up to 25 columns, and fewer past that, to stay quick.
+_MOST_CELLS = 300_000
 _RANDOM_STREAM = 21
 
 
@@ -28,9 +26,9 @@ def quick_detection(
         options: How to read both.
 
     Raises:
-        ValueError: A table has fewer than `FEWEST_ROWS`, or they share no column to compare.
+        ValueError: A table has fewer than 30 rows, or they share no column to compare.
     """
     rng = extend.host_rng(key, _RANDOM_STREAM)
     tables = read_together(held_out, synthetic, None, options or Options(), rng)
-    most = max(min(_MOST_ROWS, _MOST_CELLS // len(tables.columns)), FEWEST_ROWS)
+    most = max(_MOST_CELLS // len(tables.columns), FEWEST_ROWS)
     return detect(tables, tables.real[:most], rng, held_out=True, explain=False)

@@ -17,8 +17,8 @@ from .trees import affordable_rows
 _NEIGHBOURS = 5
 _MOST_ROWS = 5000
 # Neighbouring balls overlap, so they are empty together. On normal and on clustered rows that
-# multiplied the variance of recall by up to this.
-_OVERLAP = 2.5
+# multiplied the variance of recall by up to about this.
+_OVERLAP = 2
 
 
 def measure_support(tables: Tables) -> Support:

@@ -11,8 +11,8 @@ from .tables import Rows
 
 _ROUNDS = 200
 _MOST_ROWS = 12_000
-# Past 50 columns there are fewer rows in proportion, down to this many.
-_MOST_CELLS, _FEWEST_ROWS_WHEN_WIDE = 600_000, 2000
+# Past 80 columns there are fewer rows in proportion, down to this many.
+_MOST_CELLS, _FEWEST_ROWS_WHEN_WIDE = 960_000, 2000
 # scikit-learn takes 255 categories. The empty cells are one, and the rarest share the last.
 _LAST_CATEGORY = 254
 

@@ -37,7 +37,7 @@ def figures(result: Assessment) -> Iterator[tuple[str, str, str, str]]:
     yield "detection AUC", f"{detection.auc:.3f}", _between(detection.interval), "0.500"
     if nearer := copying.nearer:
         yield "nearer to training", f"{nearer.share:.3f}", _between(nearer.interval), "0.500"
-    for name, matches in {"exact copies": copying.exact, "near copies": copying.near}.items():
+    for name, matches in {"exact matches": copying.exact, "near matches": copying.near}.items():
         yield name, percent(matches.share), "", percent(matches.expected)
     for name, score in {"precision": support.precision, "recall": support.recall}.items():
         yield name, f"{score.synthetic:.3f}", "", f"{score.real:.3f}"
