@@ -78,9 +78,9 @@ def measure_copying(tables: Tables, pool: Pool, own: Split | None) -> Copying:
 
 
 def _at_equal_sizes(share: float, expected: float) -> float:
-    """If a part c of the rows are copies, the share is c + (1 - c)·expected. Solve for c."""
-    copied = (share - expected) / (1 - expected)
-    return max(0.5 + copied / 2, 0.0)
+    """The share with each table's matches counted for one of its rows."""
+    of_training, of_holdout = share / expected, (1 - share) / (1 - expected)
+    return of_training / (of_training + of_holdout)
 
 
 def _near_copies(pool: Pool, synthetic: Neighbours, controls: Neighbours) -> _Near:
@@ -137,7 +137,7 @@ def _summary(exact: Matches, near: _Near, nearer: Nearer | None, leans: bool) ->
     if nearer and (leans or not copies):
         low, high = nearer.interval
         sentences.append(
-            f"The share of synthetic rows nearer to the training rows than to as many held-out ones "
-            f"is {nearer.share:.2f} ({low:.2f} to {high:.2f}), where 0.5 is perfect."
+            f"The share of synthetic rows nearer to the training rows than to held-out ones, at "
+            f"equal sizes, is {nearer.share:.2f} ({low:.2f} to {high:.2f}); 0.5 is perfect."
         )
     return " ".join(sentences)

@@ -81,7 +81,7 @@ def refuse_overlap(tables: Tables) -> None:
     if not len(holdout):
         return
     in_real = np.bincount(real, minlength=tables.ids.max() + 1)
-    shared, repeated = np.sum(in_real[holdout] > 0), np.sum(in_real[real] > 1)
+    shared, repeated = int(np.sum(in_real[holdout] > 0)), int(np.sum(in_real[real] > 1))
     # Repeats come in pairs, so the real rows are worth half their number.
     chance = len(holdout) / (len(holdout) + len(real) / 2)
     beyond_chance = binomial_tail(shared, shared + repeated / 2, chance) <= _SURE

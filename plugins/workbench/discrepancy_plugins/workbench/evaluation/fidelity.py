@@ -1,6 +1,7 @@
 """The columns and relationships that are most wrong, by the tests that `compare` uses."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,13 @@ from ..compare.relabelling import Relabelling
 from ..compare.relationships import relationships
 from ..compare.results import ColumnResult, RelationshipResult
 from ..compare.words import percent
-from ..schema.coded import HIDDEN, Coded
-from ..schema.fields import FEWEST_SHARING
+from ..schema.coded import Coded
 from .results import LEVEL
 from .tables import Rows, Tables
 
 _MOST_ROWS, _MOST_CELLS = 100_000, 5_000_000
-_FEW_CATEGORIES = 20
 _BINS = 256  # a bin's number is one byte
-# Unseen pairs of values are worth a mention from this share of the rows, and this many times chance.
+# Unseen pairs of values are mentioned from this share of the rows, and this many times chance.
 _LEAST_UNSEEN, _UNSEEN_EXCESS = 0.01, 3
 
 
@@ -38,10 +37,12 @@ class Fidelity:
 class _Guarded(Coded):
     """A value is rare by the real rows that hold it, however often a generator repeats it."""
 
+    @cached_property
+    def _real(self) -> Coded:
+        return Coded(self.field, self.levels, self.codes[: self.sizes[0]], self.sizes[:1])
+
     def shown(self, code: int) -> Any:
-        many = not (self.ordered or self.field.kept) and len(self.levels) > _FEW_CATEGORIES
-        rare = many and code > 0 and self.counts[0, code] < FEWEST_SHARING
-        return HIDDEN if rare else super().shown(code)
+        return self._real.shown(code)
 
 
 def measure_fidelity(tables: Tables, rng: np.random.Generator) -> Fidelity:

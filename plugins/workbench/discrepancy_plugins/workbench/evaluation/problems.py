@@ -12,6 +12,8 @@ _LEAST_AUC = 0.55  # at the lower end of its interval
 _LEAST_SUPPORT_LOST = 0.02  # likewise
 _LEAST_STRENGTH = 0.2  # Cohen's "small", in standard deviations
 _LEAST_RETAINED = 0.8  # at the upper end of its interval
+# Trees grown on fewer rows differ so much by luck that a gap between two of them means little.
+_FEWEST_TRAINING_ROWS = 100
 _EASY_AUC = 0.8
 # Where the interval of the AUC reaches this far, to find nothing is to know little.
 _VAGUE_AUC = 0.6
@@ -55,6 +57,8 @@ def fidelity_problems(
 def usefulness_problems(usefulness: Usefulness | None) -> Iterator[Problem]:
     """A model that learns clearly less from the synthetic rows."""
     if usefulness is None or usefulness.retained is None:
+        return
+    if min(usefulness.rows["real"], usefulness.rows["synthetic"]) < _FEWEST_TRAINING_ROWS:
         return
     metric = usefulness.metrics[0]
     if 1 + usefulness.interval[1] / (metric.real - metric.baseline) < _LEAST_RETAINED:

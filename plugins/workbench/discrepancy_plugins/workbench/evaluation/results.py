@@ -118,7 +118,7 @@ class Nearer:
     """The share of synthetic rows whose nearest real row is a training row.
 
     Attributes:
-        share: As it would be with as many held-out rows as training rows. 0.5 is perfect, and 1
+        share: With the two tables given equal weight, whatever their sizes. 0.5 is perfect, and 1
             is a copy.
         interval: For that share.
         observed: The share with the tables as they are.

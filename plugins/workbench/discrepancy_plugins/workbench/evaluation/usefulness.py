@@ -20,6 +20,7 @@ from .trees import affordable_rows, boosted_trees, features
 _MOST_CLASSES = 10
 # Early stopping sets a tenth of the rows aside, which must have room for every class.
 _FEWEST_OF_A_CLASS = 10
+_FEWEST_LEAVES = 15
 _FEWEST_TO_LEARN = FEWEST_ROWS // 2
 
 
@@ -68,9 +69,13 @@ def measure_usefulness(tables: Tables, target: Coded, rng: np.random.Generator) 
     baseline = task.trained_on(real[:0], rng)
 
     gap = of_synthetic.first - of_real.first
-    margin = Z_95 * float(np.linalg.norm(of_synthetic.influence - of_real.influence))
+    from_test = np.sum((of_synthetic.influence - of_real.influence) ** 2)
+    from_real, from_synthetic = (_training_variance(task, rows, rng) for rows in (real, synthetic))
+    margin = Z_95 * float(np.sqrt(from_test + from_real + from_synthetic))
     gain = of_real.first - baseline.first
-    predictable = gain > Z_95 * np.linalg.norm(of_real.influence - baseline.influence)
+    predictable = gain > Z_95 * np.sqrt(
+        np.sum((of_real.influence - baseline.influence) ** 2) + from_real
+    )
     retained = (of_synthetic.first - baseline.first) / gain if predictable else None
     metrics = (
         Metric(task.names[0], of_synthetic.first, of_real.first, baseline.first),
@@ -79,6 +84,17 @@ def measure_usefulness(tables: Tables, target: Coded, rng: np.random.Generator) 
     rows = {"synthetic": len(synthetic), "real": len(real), "test": len(test)}
     summary = _summary(target.name, metrics[0], retained)
     return Usefulness(target.name, metrics, (gap - margin, gap + margin), retained, rows, summary)
+
+
+def _training_variance(task: "_Classes | _Quantity", rows: Rows, rng: np.random.Generator) -> float:
+    """How much the score depends on which rows were drawn, by a model on each half of them."""
+    first, second = (task.trained_on(half, rng).first for half in np.array_split(rows, 2))
+    return (first - second) ** 2 / 4
+
+
+def _leaf_size(rows: Rows) -> int:
+    """scikit-learn's 20 would leave a small table's trees without a split."""
+    return int(np.clip(len(rows) // _FEWEST_LEAVES, 2, 20))
 
 
 def _filled(target: Coded, rows: Rows) -> Rows:
@@ -125,6 +141,7 @@ class _Classes:
         if len(classes) > 1:
             stops = len(rows) >= _FEWEST_OF_A_CLASS * len(classes)
             model = boosted_trees(self._inputs, rng, classify=True, early_stopping=stops)
+            model.set_params(min_samples_leaf=_leaf_size(rows))
             model.fit(features(self._inputs, rows), self._labels[rows])
             chances[:, classes] = model.predict_proba(features(self._inputs, self._test))
 
@@ -165,6 +182,7 @@ class _Quantity:
         truth = errors = self._values[self._test]
         if len(rows) >= _FEWEST_TO_LEARN:
             model = boosted_trees(self._inputs, rng, classify=False, early_stopping=True)
+            model.set_params(min_samples_leaf=_leaf_size(rows))
             model.fit(features(self._inputs, rows), self._values[rows])
             errors = truth - model.predict(features(self._inputs, self._test))
         spread = (truth - truth.mean()) ** 2

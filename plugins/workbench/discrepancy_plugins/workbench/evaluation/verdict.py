@@ -31,6 +31,8 @@ _UNLIKE_HOLDOUT = (
     "than to it, as after a split by date or by group. Any generator would seem to copy and to "
     "differ, so it was used only as test rows for a target. Only plain copying can then be told."
 )
+# A smaller holdout would leave the AUC unsure by over 0.05, so training rows are added to it.
+_FEWEST_TO_DETECT = 500
 # A model learns less from this share of the rows, whoever made them.
 _FAR_FEWER = 0.5
 
@@ -51,8 +53,9 @@ def judge(tables: Tables, target: str | None, rng: np.random.Generator) -> Asses
 
     pool = Pool.of(fair)
     copying = measure_copying(fair, pool, own if held_out else None)
-    real = fair.holdout if held_out else fair.real
-    detection = detect(fair, real, for_detection, held_out=held_out, explain=True)
+    against_holdout = len(fair.holdout) >= min(_FEWEST_TO_DETECT, len(fair.real) / 2)
+    real = fair.holdout if against_holdout else np.concatenate([fair.holdout, fair.real])
+    detection = detect(fair, real, for_detection, held_out=against_holdout, explain=True)
     support = measure_support(fair)
     fidelity = measure_fidelity(fair, for_fidelity)
     usefulness = predicted and measure_usefulness(tables, predicted, for_usefulness)
