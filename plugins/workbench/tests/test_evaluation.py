@@ -224,6 +224,15 @@ def test_to_reuse_rare_categories_is_not_to_copy(rng):
 
 
 @slow
+def test_to_be_near_a_crowd_is_not_to_copy(rng):
+    """Beside populations, all rates of growth are one point."""
+    growth = rng.random(400) < 0.5
+    values = np.where(growth[:, None], 1e-3, 1e9) * rng.lognormal(size=(400, 3))
+    real = pl.DataFrame(values).with_columns(measure=np.where(growth, "growth", "population"))
+    assert not evaluate(real, shuffled(real)).copying.copies
+
+
+@slow
 def test_a_holdout_from_another_period_accuses_nobody(rng):
     rows = people(1800, rng).sort("joined")
     real, fresh, later = rows[:1200:2], rows[1:1200:2], rows[1200:]

@@ -67,12 +67,10 @@ class Pool:
             near = np.flatnonzero(distances <= reach * (1 + _TIE))
             least = distances[near].min()
             tied = distances[near] <= least * (1 + _TIE)
-            beyond = (
-                distances[distances > least * (1 + _TIE)] if tied.all() else distances[near[~tied]]
-            )
-            following = beyond.min(initial=np.inf)
+            # To be as near to a crowd of rows as to any is to single out none of them.
+            following = least if tied.all() else distances[near[~tied]].min()
             nearest.append(near[tied].astype(np.int32))
-            closeness.append(_closeness(float(least), float(following)))
+            closeness.append(float(following) / float(least) if least else np.inf)
             farthest = near[distances[near] >= reach]
             controls.append(farthest[query % len(farthest)])
         return Neighbours(nearest, np.array(closeness), np.array(controls))
@@ -99,9 +97,3 @@ def _without_rare_labels(column: Coded, real: Rows) -> Coded:
     if rare.sum() < 2:
         return column
     return replace(column, codes=np.where(rare[column.codes], rare.argmax(), column.codes))
-
-
-def _closeness(least: float, following: float) -> float:
-    if least == 0:
-        return np.inf
-    return following / least if np.isfinite(following) else 1.0
