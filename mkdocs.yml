@@ -41,6 +41,7 @@ nav:
   - Plugins:
       - plugins/workbench.md
       - tables.md
+      - evaluation.md
       - plugins/mmd.md
       - plugins/transport.md
       - plugins/ratio.md

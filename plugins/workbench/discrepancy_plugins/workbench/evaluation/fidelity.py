@@ -9,9 +9,10 @@ import numpy as np
 from ..compare.binned import Binned
 from ..compare.effects import describe
 from ..compare.exact import fisher_tail
+from ..compare.grouping import Grouping
 from ..compare.joint import Joint
 from ..compare.margins import compare_margins
-from ..compare.relabelling import Relabelling
+from ..compare.relabelling import Relabelling, Relabellings
 from ..compare.relationships import relationships
 from ..compare.results import ColumnResult, RelationshipResult
 from ..compare.words import percent
@@ -50,8 +51,9 @@ def measure_fidelity(tables: Tables, rng: np.random.Generator) -> Fidelity:
     most = min(_MOST_ROWS, _MOST_CELLS // len(tables.columns))
     real, synthetic = tables.real[:most], tables.synthetic[:most]
     binned = [Binned(_both(column, real, synthetic)) for column in tables.columns]
-    relabelling = Relabelling.of((len(real), len(synthetic)), None, rng)
-    p_values = compare_margins(binned, relabelling, LEVEL, rng).p_values.tolist()
+    relabelling = Relabelling.of((len(real), len(synthetic)), Grouping(), rng)
+    relabellings = Relabellings(relabelling, relabelling)
+    p_values = compare_margins(binned, relabellings, LEVEL, rng).p_values.tolist()
     columns = [
         _with_fractions(describe(each, p_value, LEVEL), each.column, len(binned))
         for each, p_value in zip(binned, p_values, strict=True)

@@ -4,13 +4,12 @@ import math
 import os
 from collections.abc import Sequence
 
-from discrepancy_core import extend
-
 from ..compare.results import Bar
 from ..compare.words import percent
 from ..evaluation.problems import precision_words, recall_words
 from ..evaluation.results import Assessment
 from .evaluation_text import figures, number, reasons
+from .page import save_page
 from .terminal import left_out
 
 _MOST_CHARTS, _MOST_LINES = 12, 20
@@ -18,12 +17,10 @@ _MOST_CHARTS, _MOST_LINES = 12, 20
 
 def save_report(result: Assessment, path: str | os.PathLike[str], names: tuple[str, str]) -> None:
     """Write the page, whole or not at all. `names` are what it calls the tables."""
-    # Imported late: most evaluations write no page.
-    import jinja2
-
-    pages = jinja2.Environment(loader=jinja2.PackageLoader(str(__package__), "."), autoescape=True)
-    pages.filters |= {"percent": percent, "number": number, "axis_end": _axis_end}
-    page = pages.get_template("evaluation.html").render(
+    save_page(
+        "evaluation.html",
+        path,
+        {"percent": percent, "number": number, "axis_end": _axis_end},
         result=result,
         names=names,
         reasons=reasons(result),
@@ -33,8 +30,6 @@ def save_report(result: Assessment, path: str | os.PathLike[str], names: tuple[s
         most_charts=_MOST_CHARTS,
         most_lines=_MOST_LINES,
     )
-    with extend.atomic_write(path) as file:
-        file.write(page.encode(errors="backslashreplace"))
 
 
 def _axis_end(bars: Sequence[Bar]) -> float:
