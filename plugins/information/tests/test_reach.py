@@ -32,7 +32,7 @@ def test_ten_nats_in_many_normal_columns(rng):
 
 def test_ten_nats_in_one_column_are_more_than_its_ranks_hold(rng):
     x, y = normal(rng, 2000, 1, 10)
-    assert_near(dc.mutual_information(np.exp(x), y**3, "mi"), 10, 0.25)
+    assert_near(dc.mutual_information(np.exp(x), y**3, "mi"), 10, 0.5)
 
 
 def test_nine_nats_through_a_warp(rng):

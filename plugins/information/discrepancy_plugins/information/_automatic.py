@@ -62,7 +62,7 @@ class Automatic:
 
         source, best = _best(readings)
         # The planted signal is in no column more than another, so it is sought without screening.
-        unseen = missed_information(views.fixed.get(name, pair), folds[0])
+        unseen = missed_information(pair, views.fixed.get(name, pair), folds)
         return estimate_from(
             pair, best, list(readings.values()), unseen=unseen, source=source, view=name
         )

@@ -23,18 +23,32 @@ Column = Float[np.ndarray, " rows"]
 _CORRELATION = 0.8  # half a nat
 # Where a smaller share of the signal is found, the rows cannot limit what else is missed.
 _LEAST_SHARE_FOUND = 0.5
+_ENOUGH_TEST_ROWS = 400
 _STREAM = 6
 
 
-def missed_information(pair: Pair, fold: Fold) -> float:
+def missed_information(pair: Pair, view: Pair, folds: list[Fold]) -> float:
     """How many nats of a planted signal a critic misses; infinite if it misses most of them.
 
-    One direction of y is made to follow the product of two directions of x. No column correlates
-    with another, and none stands out. Both variables keep their rows, and so their distributions.
+    Args:
+        pair: The rows, in whose columns the signal is planted.
+        view: The same rows as the critic sees them.
+        folds: As many are used, each with a signal of its own, as give enough test rows.
     """
     if pair.columns == 2:
         # In the plane, nearest neighbours need not find a signal's direction.
         return 0.0
+    used = folds[: math.ceil(_ENOUGH_TEST_ROWS / len(folds[0].test))]
+    size, found = np.mean([_trial(pair, view, fold) for fold in used], axis=0).tolist()
+    return max(size - found, 0.0) if found >= _LEAST_SHARE_FOUND * size else math.inf
+
+
+def _trial(pair: Pair, view: Pair, fold: Fold) -> tuple[float, float]:
+    """The size of one signal, and how much of it is found.
+
+    One direction of y is made to follow the product of two directions of x. No column correlates
+    with another, and none stands out. Both variables keep their rows, and so their distributions.
+    """
     rng = extend.host_rng(fold.key, _STREAM)
     first, second = _projections(pair.x, 2, rng)
     cause = _normal_scores(first * second)
@@ -43,10 +57,9 @@ def missed_information(pair: Pair, fold: Fold) -> float:
     partners = np.empty(len(pair), int)
     partners[np.argsort(noisy)] = np.lexsort((rng.random(len(pair)), effect))
 
-    planted = replace(pair, y=pair.y.take(partners, pair.y.weights))
-    found = Critic.train(planted, fold).score(fold.test).value
+    planted = replace(view, y=view.y.take(partners, view.y.weights))
     size = _normal_information(cause[fold.test], effect[partners][fold.test], pair, fold)
-    return max(size - found, 0.0) if found >= _LEAST_SHARE_FOUND * size else math.inf
+    return size, Critic.train(planted, fold).score(fold.test).value
 
 
 def _projections(side: Ranks, count: int, rng: np.random.Generator) -> list[Column]:

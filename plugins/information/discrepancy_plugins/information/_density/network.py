@@ -8,7 +8,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
 from discrepancy_core import extend
 
@@ -16,6 +16,7 @@ from .scores import KNOTS
 
 Points = Float[Array, "rows columns"]
 Terms = Float[Array, " rows"]
+Flag = Bool[Array | np.ndarray, ""]  # an array, so that both values share one compiled program
 
 _WIDTH = 48
 _COMPONENTS = 6
@@ -60,7 +61,8 @@ class Warp(eqx.Module):
     """An increasing broken line for each column, then a residual network of them all.
 
     The lines undo the sampling noise in the ranks, which is larger than what ten nats leave
-    unexplained. The network need not be one to one: if it folds, it only loses information.
+    unexplained. The network need not be one to one. If it folds, the warped points only lose
+    information, but the change of variables no longer gives a density of the points themselves.
     """
 
     log_slopes: Float[Array, "columns pieces"]
@@ -71,11 +73,13 @@ class Warp(eqx.Module):
         self.residual = _Perceptron(columns, columns, rng)
 
     def __call__(self, points: Points) -> Points:
-        return self._bend(self._stretch(points)[0])
+        stretched, _ = self._stretch(points)
+        return stretched + self.residual(stretched)
 
-    def with_log_determinant(self, points: Points) -> tuple[Points, Terms]:
+    def with_log_determinant(self, points: Points, may_fold: Flag) -> tuple[Points, Terms]:
+        """The warped points and log |det J|. Unless it `may_fold`, the network is left out."""
         stretched, log_slopes = self._stretch(points)
-        bent, along = jax.linearize(self._bend, stretched)
+        bent, along = jax.linearize(lambda each: each + may_fold * self.residual(each), stretched)
         axes = jnp.eye(points.shape[1], dtype=points.dtype)
         jacobian = jax.vmap(lambda axis: along(jnp.broadcast_to(axis, points.shape)).T)(axes)
         return bent, log_slopes + _log_determinant(jacobian)
@@ -88,9 +92,6 @@ class Warp(eqx.Module):
         is_inside = (starts <= values) & (values < ends)
         stretched = (covered * jnp.exp(self.log_slopes)).sum(axis=-1)
         return stretched, (is_inside * self.log_slopes).sum(axis=(-1, -2))
-
-    def _bend(self, points: Points) -> Points:
-        return points + self.residual(points)
 
 
 def _log_determinant(vectors: Float[Array, "columns columns rows"]) -> Terms:
@@ -117,9 +118,9 @@ class ConditionalDensity(eqx.Module):
         # Beside its mixture, each head gives a shift and a log scale for all of the components.
         self.heads = _Perceptron(x_columns + y_columns, 2 + len(_START), rng, (y_columns,))
 
-    def __call__(self, x: Points, y: Points) -> Terms:
-        """log q(y | x)."""
-        warped, log_determinant = self.y_warp.with_log_determinant(y)
+    def __call__(self, x: Points, y: Points, may_fold: Flag) -> Terms:
+        """log q(y | x). It is sure to integrate to one only if y's warp may not fold."""
+        warped, log_determinant = self.y_warp.with_log_determinant(y, may_fold)
         return self.of_warped(self.x_warp(x), warped) + log_determinant
 
     def of_warped(self, x: Points, y: Points) -> Terms:

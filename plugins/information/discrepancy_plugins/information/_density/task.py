@@ -18,7 +18,7 @@ from .._pair import Pair, Rows, distinct_rows
 from .._ranks import Ranks
 from .network import ConditionalDensity, Points, Terms, Warp
 from .scores import smooth_scores
-from .training import Values, in_batches, log_density, train_density
+from .training import Values, in_batches, log_densities, train_density
 
 RowTerms = Float[np.ndarray, " rows"]
 
@@ -78,23 +78,23 @@ class Task:
         """Train both densities on a fold, and score their ratio on its test rows."""
         most = _MOST_STEPS * min(1, _COLUMNS_AT_FULL_LENGTH / self.y.values.shape[1])
         steps = int(np.clip(_STEPS_A_ROW * len(fold.training), _LEAST_STEPS, most))
-        model = train_density(self.x, self.y, fold, steps, rng)
+        model = train_density(self.x, self.y, fold, steps, rng, may_fold=True)
         x = in_batches(_warped, model.x_warp, self.x)
         y = in_batches(_warped, model.y_warp, self.y.values)
 
-        # Both densities are of the warped y, so its Jacobian cancels.
+        # Both densities are of the warped y, so its Jacobian cancels and a fold does no harm.
         spreads = np.maximum(y[fold.training].std(axis=0), np.finfo(np.float32).tiny)
         standardised = replace(self.y, values=(y - y[fold.training].mean(axis=0)) / spreads)
         labels = self.x * self.is_label
         marginal_steps = max(round(_MARGINAL_SHARE * steps), _LEAST_STEPS)
-        marginal = train_density(labels, standardised, fold, marginal_steps, rng)
+        marginal = train_density(labels, standardised, fold, marginal_steps, rng, may_fold=False)
 
-        def log_densities(rows: Rows) -> tuple[RowTerms, RowTerms]:
-            alone = in_batches(log_density, marginal, labels[rows], standardised.values[rows])
+        def both_densities(rows: Rows) -> tuple[RowTerms, RowTerms]:
+            alone = log_densities(marginal, labels[rows], standardised.values[rows], may_fold=False)
             return in_batches(_of_warped, model, x[rows], y[rows]), alone - np.log(spreads).sum()
 
         test = self.y.take(fold.test)
-        given, alone = log_densities(fold.test)
+        given, alone = both_densities(fold.test)
         averaged = self._mean_conditional(model, x, y, fold, rng)
         blends = [
             np.logaddexp(math.log1p(-share) + alone, math.log(share) + averaged)
@@ -104,7 +104,7 @@ class Task:
         score = extend.mean_score(_log_ratios(given, blend), test)
 
         learned = fold.training[: 3 * len(fold.test)]
-        on_learned = self.y.take(learned).mass @ _log_ratios(*log_densities(learned))
+        on_learned = self.y.take(learned).mass @ _log_ratios(*both_densities(learned))
         gap = on_learned - test.mass @ _log_ratios(given, alone)
         # Where the blend is much better than the network alone, q(y) is hard, and may miss more.
         return Result(score, float(gap), float(test.mass @ (blend - alone)))

@@ -1,6 +1,7 @@
 """Maximum likelihood for a conditional density, with early stopping."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import equinox as eqx
@@ -13,8 +14,7 @@ from jaxtyping import Array, Float, Scalar
 import discrepancy_core as dc
 
 from .._folds import Fold
-from .._pair import Rows
-from .network import ConditionalDensity, Points, Terms
+from .network import ConditionalDensity, Flag, Points, Terms
 from .soap import Soap
 
 Values = Float[np.ndarray, "rows columns"]
@@ -31,20 +31,27 @@ _ROWS_A_CALL = 1024
 
 
 def train_density(
-    x: Values, y: dc.Sample, fold: Fold, steps: int, rng: np.random.Generator
+    x: Values, y: dc.Sample, fold: Fold, steps: int, rng: np.random.Generator, *, may_fold: bool
 ) -> ConditionalDensity:
     """The density that did best on the fold's validation rows, in so many steps on its training."""
     model = ConditionalDensity(x.shape[1], y.values.shape[1], rng)
     optimiser = _start(model)
     mass = y.take(fold.training).mass
-    best, best_score = model, _mean_log_density(model, x, y, fold.validation)
+    x_validation, y_validation = x[fold.validation], y.take(fold.validation)
+
+    def validation_score(model: ConditionalDensity) -> float:
+        terms = log_densities(model, x_validation, y_validation.values, may_fold=may_fold)
+        return float(y_validation.mass @ np.maximum(terms, np.median(terms) - _WORST_ROW))
+
+    best, best_score = model, validation_score(model)
     for call in range(steps // _STEPS_A_CALL):
         rows = rng.choice(fold.training, (_STEPS_A_CALL, _BATCH), p=mass)
         numbers = call * _STEPS_A_CALL + np.arange(1.0, _STEPS_A_CALL + 1)
         rates = _RATE * np.minimum(numbers / _WARM_UP, 1 - numbers / steps)
-        model, optimiser = _update(model, optimiser, (x[rows], y.values[rows], numbers, rates))
+        batches = x[rows], y.values[rows], numbers, rates
+        model, optimiser = _update(model, optimiser, batches, np.array(may_fold))
         if (call + 1) % _CALLS_A_CHECK == 0:
-            score = _mean_log_density(model, x, y, fold.validation)
+            score = validation_score(model)
             if score > best_score:
                 best, best_score = model, score
     return best
@@ -60,14 +67,16 @@ def in_batches(function: Callable[..., Array], model: Any, *columns: Values) -> 
     return np.concatenate(found)[:rows]
 
 
+def log_densities(
+    model: ConditionalDensity, x: Values, y: Values, *, may_fold: bool
+) -> Float[np.ndarray, " rows"]:
+    """log q(y | x) of each row."""
+    return in_batches(partial(_log_density, may_fold=np.array(may_fold)), model, x, y)
+
+
 @eqx.filter_jit
-def log_density(model: ConditionalDensity, x: Points, y: Points) -> Terms:
-    return model(x, y)
-
-
-def _mean_log_density(model: ConditionalDensity, x: Values, y: dc.Sample, rows: Rows) -> float:
-    terms = in_batches(log_density, model, x[rows], y.values[rows])
-    return float(y.take(rows).mass @ np.maximum(terms, np.median(terms) - _WORST_ROW))
+def _log_density(model: ConditionalDensity, x: Points, y: Points, may_fold: Flag) -> Terms:
+    return model(x, y, may_fold)
 
 
 @eqx.filter_jit
@@ -77,7 +86,7 @@ def _start(model: ConditionalDensity) -> list[Soap]:
 
 @eqx.filter_jit
 def _update(
-    model: ConditionalDensity, optimiser: list[Soap], steps: Any
+    model: ConditionalDensity, optimiser: list[Soap], steps: Any, may_fold: Flag
 ) -> tuple[ConditionalDensity, list[Soap]]:
     """Some steps, each given as a batch of x and of y, its number and its learning rate."""
     # Decay would pull the broken lines back to the ranks' noise.
@@ -89,7 +98,7 @@ def _update(
     ) -> tuple[tuple[ConditionalDensity, list[Soap]], None]:
         model, optimiser = state
         x, y, number, rate = given
-        gradients = jax.tree.leaves(jax.grad(lambda each: -each(x, y).mean())(model))
+        gradients = jax.tree.leaves(jax.grad(lambda each: -each(x, y, may_fold).mean())(model))
         # A row far out in a sharp density's tail would otherwise throw the weights off.
         norm = optax.tree.norm(gradients)
         optimiser = [
