@@ -18,6 +18,7 @@ plugins:
         python:
           paths:
             - .
+            - plugins/autoregressive
             - plugins/fgan
             - plugins/gan
             - plugins/infonce
@@ -41,6 +42,7 @@ nav:
   - Plugins:
       - plugins/workbench.md
       - tables.md
+      - plugins/autoregressive.md
       - plugins/mmd.md
       - plugins/transport.md
       - plugins/ratio.md

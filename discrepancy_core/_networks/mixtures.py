@@ -5,8 +5,14 @@ from typing import Self
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+from jax.scipy.special import erfc
 from jax.scipy.stats import norm
 from jaxtyping import Array, Float
+
+# Below this half-width in standard deviations, or this probability, a difference of two tail
+# probabilities has too few digits left in single precision.
+_NARROW = 0.005
+_LEAST_TAIL = 1e-12
 
 
 class GaussianMixture(eqx.Module):
@@ -36,3 +42,24 @@ class GaussianMixture(eqx.Module):
         standardised = (values[..., None] - self.means) * jnp.exp(-self.log_scales)
         of_components = norm.logpdf(standardised) - self.log_scales
         return jax.nn.logsumexp(self.log_weights + of_components, axis=-1)
+
+    def log_masses(
+        self, starts: Float[Array, "*batch #components"], widths: Float[Array, "*batch #components"]
+    ) -> Float[Array, "*batch components"]:
+        """The log probability of choosing each component and then falling in an interval.
+
+        This is the likelihood of a rounded or censored value. The interval is given by its width,
+        which must be positive, since its two ends may be equal in single precision.
+        """
+        precisions = jnp.exp(-self.log_scales)
+        half = widths * precisions / 2
+        # By symmetry the interval is put above the mean, where erfc keeps its precision.
+        middle = jnp.abs((starts - self.means) * precisions + half)
+        tails = erfc((middle - half) / 2**0.5) - erfc((middle + half) / 2**0.5)
+        by_difference = (half > _NARROW) & (tails > _LEAST_TAIL)
+        # Elsewhere the log density is as good as a straight line, from the interval's nearer end.
+        nearest = jnp.maximum(middle - half, 0)
+        fall = jnp.maximum(2 * half * nearest, _NARROW**2)
+        by_density = norm.logpdf(nearest) + jnp.log(2 * half) + jnp.log(-jnp.expm1(-fall) / fall)
+        exact = jnp.log(jnp.where(by_difference, tails, 1) / 2)
+        return self.log_weights + jnp.where(by_difference, exact, by_density)

@@ -1,0 +1,95 @@
+"""Where a column's training starts: its own shares, and a linear regression of its score.
+
+For smooth columns that is a Gaussian copula, so a table too small for more still gets that.
+"""
+
+import numpy as np
+from jaxtyping import Bool, Float
+from scipy.special import ndtr
+
+from ._conditionals import COMPONENTS, FIRST_TIE, FIRST_TOKEN, SCALE_OF_COMPONENT, Observed
+from ._network import IMPOSSIBLE, Baseline
+from ._quantiles import Values, normal_scores
+
+_MOST_ROWS = 20_000
+_EM_ROUNDS = 10
+_PENALTIES = np.logspace(-3, 4, 15)
+_LEAST_SPREAD = 1e-3
+# A scale's components start at its quantiles, drawn in by this much so that they overlap.
+_DRAWN_IN = 0.5
+
+
+def fit_baseline(
+    inputs: Float[np.ndarray, "inputs rows"],
+    observed: Observed,
+    counted: Bool[np.ndarray, " rows"],
+    possible: Bool[np.ndarray, " outcomes"],
+) -> Baseline:
+    """The baseline of a column, from those rows that count towards its likelihood."""
+    rows = np.flatnonzero(counted)[:_MOST_ROWS]
+    inputs = inputs[:, rows]
+    observed = Observed(*(each[..., rows] for each in observed))
+    shares, responsibilities = _outcome_shares(observed, possible)
+    centre = inputs.sum(axis=1, keepdims=True) / max(len(rows), 1)
+    own = SCALE_OF_COMPONENT == 0
+    start, width = observed.starts[0], observed.widths[0]
+    # A wide interval's middle is that of its probability, not of its ends.
+    scores = normal_scores((ndtr(start) + ndtr(start + width)) / 2)
+    # Rows that an offset explains still show where the column lies. Those of a spike do not.
+    smooth = responsibilities[:FIRST_TOKEN].sum(axis=0) * (width > 0)
+    slopes, intercept, spread = _ridge(inputs - centre, scores, smooth)
+
+    places = np.concatenate([(np.arange(n) + 0.5) / n for n in np.bincount(SCALE_OF_COMPONENT)])
+    spreads = np.where(own, spread, 1)
+    means = _DRAWN_IN * normal_scores(places) * spreads + own * intercept
+    baseline = Baseline(
+        centre,
+        slopes,
+        means[:, None],
+        spreads[:, None] * np.sqrt(1 - 0.8 * _DRAWN_IN**2),
+        np.where(possible, np.log(shares), IMPOSSIBLE)[:, None],
+    )
+    return Baseline(*(np.asarray(each, np.float32) for each in baseline))
+
+
+def _outcome_shares(
+    observed: Observed, possible: Bool[np.ndarray, " outcomes"]
+) -> tuple[Float[np.ndarray, " outcomes"], Float[np.ndarray, "outcomes rows"]]:
+    """Mixture weights by expectation-maximisation, with every component a standard normal."""
+    starts = observed.starts.astype(float)
+    masses = np.maximum(ndtr(starts + observed.widths) - ndtr(starts), 1e-9 * observed.widths)
+    likelihoods = np.empty((len(possible), len(observed.tokens)))
+    likelihoods[:COMPONENTS] = masses[SCALE_OF_COMPONENT]
+    likelihoods[FIRST_TIE:FIRST_TOKEN] = observed.tied
+    likelihoods[FIRST_TOKEN:] = observed.tokens == np.arange(len(possible) - FIRST_TOKEN)[:, None]
+    # Spikes start low: where the smooth scale does as well, it is the simpler account.
+    shares = possible * np.where(np.arange(len(possible)) < FIRST_TOKEN, 1, 0.01)
+    totals = np.ones(likelihoods.shape[1])
+    for _ in range(_EM_ROUNDS):
+        totals = shares @ likelihoods + 1e-300
+        shares = shares * (likelihoods @ (1 / totals)) + 0.01 * possible
+        shares /= shares.sum()
+    return np.maximum(shares, 1e-30), shares[:, None] * likelihoods / totals
+
+
+def _ridge(
+    inputs: Float[np.ndarray, "inputs rows"], targets: Values, weights: Values
+) -> tuple[Float[np.ndarray, " inputs"], float, float]:
+    """Weighted ridge regression, by generalised cross-validation: slopes, intercept, residual."""
+    rows = weights.sum()
+    if rows < 10:
+        return np.zeros(len(inputs)), 0.0, 1.0
+    input_means = inputs @ weights / rows
+    target_mean = targets @ weights / rows
+    design = (inputs - input_means[:, None]) * np.sqrt(weights)
+    response = (targets - target_mean) * np.sqrt(weights)
+    eigenvalues, axes = np.linalg.eigh(design @ design.T)
+    along = axes.T @ (design @ response)
+    inverses = 1 / (eigenvalues.clip(min=0) + _PENALTIES[:, None])
+    explained = (along**2 * inverses * (2 - eigenvalues * inverses)).sum(axis=1)
+    freedom = np.maximum(1 - (1 + (eigenvalues * inverses).sum(axis=1)) / rows, 1e-3)
+    errors = np.maximum(response @ response - explained, 0) / rows / freedom**2
+    best = np.argmin(np.where(freedom > 0.5, errors, np.inf))
+    slopes = axes @ (along * inverses[best])
+    spread = np.sqrt(errors[best]).clip(_LEAST_SPREAD, 1)
+    return slopes, float(target_mean - slopes @ input_means), float(spread)

@@ -1,0 +1,147 @@
+"""Drawing a block of rows, one column at a time.
+
+The networks run on the device. The cells are made on the host, in double precision, so that a sum
+or a copy of earlier cells is exact.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from ._conditionals import COMPONENTS, Conditional, Observed, features_of
+from ._formulas import Formula, Table
+from ._network import Network, log_likelihoods, predict
+from ._quantiles import Values
+from ._rules import Cells
+
+# A cell that breaks a rule is drawn again. If it does so this often, its row is given up.
+_MOST_TRIES = 64
+
+
+@jax.jit
+def _distribution(network: Network, inputs: Array, usable: Array) -> tuple[Array, Array, Array]:
+    logits, means, log_scales = predict(network, inputs, usable)
+    return jnp.exp(logits - logits.max(axis=0)), means, log_scales
+
+
+@jax.jit
+def _log_likelihoods(network: Network, inputs: Array, observed: Observed) -> Array:
+    return log_likelihoods(predict(network, inputs, jnp.asarray(observed.usable)), observed)
+
+
+class Block:
+    """Rows under construction, each with an importance weight.
+
+    Attributes:
+        cells: The columns so far, and NaN in the others.
+        log_weights: The log probability of each row's fixed cells; -inf if it breaks a rule.
+    """
+
+    def __init__(self, columns: int, features: int, rows: int, rng: np.random.Generator) -> None:
+        self.cells = Cells(np.full((columns, rows), np.nan), np.zeros((columns, rows), np.int8))
+        self.log_weights = np.zeros(rows)
+        self._rng = rng
+        # The last feature stays zero, for the inputs that only pad a network.
+        self._features = np.empty((features + 1, rows), np.float32)
+        self._features[-1] = 0
+        self._filled = 0
+
+    @property
+    def table(self) -> Table:
+        return self.cells.values
+
+    def draw(self, conditional: Conditional, network: Network) -> None:
+        """Add a column from its distribution, truncated to the values that obey its rules."""
+        bases = conditional.bases(self.table)
+        rows = self._look_up(conditional)
+        if len(rows):
+            self._draw_until_valid(conditional, network, bases, rows)
+        self._add_features(conditional, bases)
+
+    def fix(self, conditional: Conditional, network: Network, values: float | Values) -> None:
+        """Add a column with given values, and weigh each row by how likely it makes them."""
+        bases = conditional.bases(self.table)
+        rows = self._look_up(conditional)
+        tries = np.ones(len(self.log_weights))
+        if len(rows):
+            # Truncation divides by the chance of a valid draw. The tries that one takes are
+            # geometric, and so an unbiased estimate of one over that chance.
+            tries = self._draw_until_valid(conditional, network, bases, rows)
+        self._put(conditional, slice(None), values)
+        if len(rows):
+            observed = conditional.observe(self.table)
+            likelihoods = _log_likelihoods(network, self._inputs(conditional, network), observed)
+            self.log_weights[rows] += (np.asarray(likelihoods) + np.log(tries))[rows]
+        self.log_weights[~conditional.is_valid(self.cells, slice(None))] = -np.inf
+        self._add_features(conditional, bases)
+
+    def solve(self, conditional: Conditional, network: Network, formula: Formula) -> None:
+        """Add a column with the value that a given total leaves for it."""
+        values = conditional.margin.grid.round(formula(self.table))
+        self.fix(conditional, network, values)
+
+    def restore(self, conditional: Conditional, values: Values) -> None:
+        """Add a column that another block drew."""
+        self._put(conditional, slice(None), values)
+        self._add_features(conditional, conditional.bases(self.table))
+
+    def _put(self, conditional: Conditional, rows: slice | np.ndarray, values: float | Values) -> None:
+        self.table[conditional.column, rows] = values
+        tokens = conditional.margin.tokens(self.table[conditional.column, rows])
+        self.cells.tokens[conditional.column, rows] = tokens
+
+    def _look_up(self, conditional: Conditional) -> Int[np.ndarray, " open"]:
+        """Fill in the cells that a lookup gives, and return the other rows that are still alive."""
+        alive = self.log_weights > -np.inf
+        if conditional.lookup is None:
+            return np.flatnonzero(alive)
+        results, known = conditional.lookup.look_up(self.table)
+        self._put(conditional, slice(None), results)
+        self.log_weights[known & ~conditional.is_valid(self.cells, slice(None))] = -np.inf
+        return np.flatnonzero(alive & ~known)
+
+    def _inputs(self, conditional: Conditional, network: Network) -> Float[np.ndarray, "inputs rows"]:
+        chosen = np.full(len(network.baseline.slopes), -1)
+        chosen[: len(conditional.inputs)] = conditional.inputs
+        return self._features[chosen]
+
+    def _draw_until_valid(
+        self,
+        conditional: Conditional,
+        network: Network,
+        bases: Float[np.ndarray, "offsets rows"],
+        rows: Int[np.ndarray, " open"],
+    ) -> Values:
+        """Returns how many tries each row of the block took."""
+        found = _distribution(network, self._inputs(conditional, network), ~np.isnan(bases))
+        odds, means, log_scales = map(np.asarray, found)
+        possible = np.flatnonzero(conditional.possible())
+        cumulative = odds[possible]
+        for place in range(1, len(cumulative)):
+            cumulative[place] += cumulative[place - 1]
+        tries = np.ones(len(self.log_weights))
+        for _ in range(_MOST_TRIES):
+            some = slice(None) if len(rows) == len(tries) else rows
+            own = cumulative[:, some]
+            threshold = (1 - self._rng.random(len(rows), np.float32)) * own[-1]
+            outcomes = possible[(own < threshold).sum(axis=0, dtype=np.uint8)]
+            scores = np.zeros(0)
+            if conditional.margin.is_smooth:
+                chosen = np.minimum(outcomes, COMPONENTS - 1) * len(tries) + rows
+                noise = self._rng.standard_normal(len(rows))
+                scores = means.take(chosen) + np.exp(log_scales.take(chosen)) * noise
+            self._put(conditional, some, conditional.values(outcomes, scores, bases[:, some]))
+            rows = rows[~conditional.is_valid(self.cells, some)]
+            if not len(rows):
+                break
+            tries[rows] += 1
+        self.log_weights[rows] = -np.inf
+        return tries
+
+    def _add_features(self, conditional: Conditional, bases: Float[np.ndarray, "offsets rows"]) -> None:
+        margin = conditional.margin
+        values = self.table[conditional.column]
+        features = features_of(margin, conditional.offsets, values, bases)
+        self._features[self._filled : self._filled + len(features)] = features
+        self._filled += len(features)

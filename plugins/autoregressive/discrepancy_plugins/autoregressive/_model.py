@@ -1,0 +1,231 @@
+"""The trained model: sampling from it, with or without conditions."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float, Int
+
+import discrepancy_core as dc
+from discrepancy_core import extend
+
+from ._conditionals import Conditional, features_of
+from ._drawing import Block
+from ._formulas import Formula, Table
+from ._network import Network
+from ._reservoir import Reservoir
+from ._rules import Equation, Rule
+from ._saving import flatten
+from ._threads import in_threads
+
+# Rows are drawn in blocks of one of these sizes: two programs, and arrays that fit the cache.
+_SMALL_BLOCK, _BLOCK = 512, 4096
+_MOST_BLOCKS_AT_ONCE = 32
+# Conditions are met by weighing proposals: up to this many cells, or this many rows for each one
+# wanted if that is more.
+_MOST_PROPOSED_CELLS = 30_000_000
+_MOST_PROPOSED_A_ROW = 50
+_FEWEST_KEPT = 200
+# The least effective sample size that still stands for a distribution.
+_FEWEST_EFFECTIVE = 20
+# Drawing is given up when this many rows have all broken a rule.
+_MOST_FAILURES = 50_000
+
+
+class UnmetConditionError(ValueError):
+    """The model has no rows, or far too few, with the values that were given."""
+
+
+@dataclass(frozen=True, repr=False)
+class AutoregressiveModel(extend.Model):
+    """The product of each column's distribution given the earlier ones.
+
+    Attributes:
+        conditionals: The columns, in the order in which they are drawn.
+        networks: The network of each.
+        example: The shape of one example. Its entries are the columns, in row-major order.
+    """
+
+    conditionals: tuple[Conditional, ...]
+    networks: tuple[Network, ...]
+    example: tuple[int, ...]
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        """The rules that were found in the data, and that every sample obeys."""
+        return tuple(rule for each in self.conditionals for rule in each.rules)
+
+    def sample(
+        self,
+        n: int,
+        *,
+        key: dc.Seed = 0,
+        labels: Int[np.ndarray, " n"] | None = None,
+        given: Mapping[int, float] | None = None,
+    ) -> Float[np.ndarray, "n *example"]:
+        """Draw new examples.
+
+        Args:
+            n: How many.
+            key: A JAX key or an integer.
+            labels: Not used. Make the class a column, and give that.
+            given: The value of some columns, by their place. The others then follow their
+                conditional distribution, whether they are drawn before these or after.
+
+        Returns:
+            One example a row.
+
+        Raises:
+            UnmetConditionError: The model gives `given` no chance, or too small a one to sample.
+        """
+        n = dc.whole("n", n, 0)
+        seed = int(extend.host_rng(key).integers(2**63))
+        fixed = self._encoded(given or {})
+        samples = np.empty((len(self.conditionals), n))
+        filled = 0
+        for table in self._tables(n, fixed, seed) if n else ():
+            table = table[:, : n - filled]
+            samples[:, filled : filled + table.shape[1]] = table
+            filled += table.shape[1]
+            if filled == n:
+                break
+        for each in self.conditionals:
+            samples[each.column] = each.margin.decode(samples[each.column])
+        return samples.T.reshape(n, *self.example)
+
+    def arrays(self) -> Mapping[str, np.ndarray]:
+        return self._saved[0]
+
+    def description(self) -> Mapping[str, Any]:
+        return self._saved[1]
+
+    @cached_property
+    def _saved(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        return flatten(
+            {"conditionals": self.conditionals, "networks": self.networks, "example": self.example}
+        )
+
+    @cached_property
+    def _features(self) -> int:
+        """How many features all the columns give."""
+        nothing = np.zeros((len(self.conditionals), 0))
+        return sum(
+            len(features_of(each.margin, each.offsets, nothing[0], each.bases(nothing)))
+            for each in self.conditionals
+        )
+
+    def _encoded(self, given: Mapping[int, float]) -> dict[int, float]:
+        margins = {each.column: each.margin for each in self.conditionals}
+        fixed = {}
+        for column, value in given.items():
+            if column not in margins:
+                raise ValueError(
+                    f"given names column {column!r}. Give places from 0 to {len(margins) - 1}."
+                )
+            margin = margins[column]
+            encoded = margin.encode(np.array([value], float))
+            rounded = margin.grid.round(encoded)
+            on_grid = np.isclose(rounded, encoded, rtol=1e-12, atol=0, equal_nan=True)
+            if not (np.isfinite(value) and on_grid[0] and margin.allows(rounded)[0]):
+                raise UnmetConditionError(
+                    f"The model never draws {value!r} in column {column}. Give a value like those "
+                    "in the data."
+                )
+            fixed[column] = float(rounded[0])
+        return fixed
+
+    def _tables(self, n: int, fixed: Mapping[int, float], seed: int) -> Iterator[Table]:
+        """Valid rows without end, in lots of about as many as are still wanted."""
+        places = [place for place, each in enumerate(self.conditionals) if each.column in fixed]
+        done = max(places, default=-1) + 1
+        made = failed = 0
+        for lot in count():
+            # A few more than are wanted, since some rows run into a rule that they cannot obey.
+            wanted = (n - made) * 51 // 50 + 16
+            if fixed:
+                starts = self._conditioned(wanted, fixed, done, (seed, lot))
+            else:
+                starts = np.empty((len(self.conditionals), min(wanted, _BLOCK * _MOST_BLOCKS_AT_ONCE)))
+            for table in self._finished(starts, done, (seed, lot)):
+                made += table.shape[1]
+                yield table
+            failed += max(starts.shape[1], _SMALL_BLOCK)
+            if failed > _MOST_FAILURES + 100 * made:
+                raise UnmetConditionError(
+                    "The model finds hardly any row that obeys the data's rules. Give fewer "
+                    "conditions, or fit it on more rows."
+                )
+
+    def _block(self, rows: int, *stream: int) -> Block:
+        return Block(len(self.conditionals), self._features, rows, np.random.default_rng(stream))
+
+    def _finished(self, starts: Table, done: int, stream: tuple[int, ...]) -> list[Table]:
+        """The valid rows that come of drawing all but the first `done` columns of `starts`."""
+        size = _BLOCK if starts.shape[1] > 4 * _SMALL_BLOCK else _SMALL_BLOCK
+
+        def finish(first: int) -> Table:
+            own = starts[:, first : first + size]
+            block = self._block(size, *stream, 0, first)
+            for each in self.conditionals[:done]:
+                block.restore(each, np.resize(own[each.column], size))
+            for each, network in zip(self.conditionals[done:], self.networks[done:], strict=True):
+                block.draw(each, network)
+            return block.table[:, np.flatnonzero(block.log_weights[: own.shape[1]] == 0)]
+
+        return in_threads(finish, range(0, starts.shape[1], size))
+
+    def _conditioned(
+        self, n: int, fixed: Mapping[int, float], done: int, stream: tuple[int, ...]
+    ) -> Table:
+        """Rows with their first `done` columns, by likelihood weighting and resampling."""
+        solved = self._solved(fixed)
+
+        def propose(number: int) -> Block:
+            block = self._block(_BLOCK, *stream, 1, number)
+            for column, value in fixed.items():
+                block.table[column] = value
+            for each, network in zip(self.conditionals[:done], self.networks, strict=False):
+                if each.column in fixed:
+                    block.fix(each, network, fixed[each.column])
+                elif each.column in solved:
+                    block.solve(each, network, solved[each.column])
+                else:
+                    block.draw(each, network)
+            return block
+
+        rng = np.random.default_rng([*stream, 2])
+        reservoir = Reservoir(max(n, _FEWEST_KEPT), len(self.conditionals), rng)
+        most = max(_MOST_PROPOSED_CELLS // done, _MOST_PROPOSED_A_ROW * n) // _BLOCK + 1
+        proposed = 0
+        while proposed < most and not reservoir.is_even:
+            more = min(max(proposed // 2, n // _BLOCK + 1), _MOST_BLOCKS_AT_ONCE)
+            blocks = in_threads(propose, range(proposed, proposed + more))
+            reservoir.add(
+                np.hstack([each.table for each in blocks]),
+                np.concatenate([each.log_weights for each in blocks]),
+            )
+            proposed += more
+            # Values that no proposal of so many can reach break a rule.
+            if not reservoir.effective_size and proposed >= most // 8:
+                break
+        if reservoir.effective_size < _FEWEST_EFFECTIVE:
+            raise UnmetConditionError(
+                "The model has no rows, or too few to sample, with all the given values. Give "
+                "fewer of them, or values that occur together in the data."
+            )
+        return reservoir.resample(n)
+
+    def _solved(self, fixed: Mapping[int, float]) -> dict[int, Formula]:
+        """For each given total, its last free part as a formula. Chance would never hit it."""
+        order = [each.column for each in self.conditionals]
+        solved = {}
+        for rule in self.rules:
+            if isinstance(rule, Equation) and not np.isnan(fixed.get(rule.target, np.nan)):
+                free = [each for each in rule.formula.columns if each not in fixed]
+                if free and rule.formula.is_sum:
+                    last = max(free, key=order.index)
+                    solved[last] = rule.formula.solved_for(last, rule.target)
+        return solved
