@@ -21,7 +21,7 @@ __all__ = [
 
 
 def autoregressive(
-    *, columns: Sequence[Column] | None = None, width: int | None = None
+    *, columns: Sequence[Column] | None = None, width: int = 64, members: int | None = None
 ) -> Autoregressive:
     """The generator to use first for tables: one column at a time, by maximum likelihood.
 
@@ -31,7 +31,9 @@ def autoregressive(
 
     Args:
         columns: What each column is. By default all are numbers, with no empty cell.
-        width: The hidden units in each layer of a column's network; by default, by the data's size.
+        width: The hidden units in each layer of a column's network.
+        members: The networks in each column's ensemble: 1, 2, 4 or 8. By default as many as the
+            fixed budget of work allows. A row is drawn from one, so more cost nothing in sampling.
 
     Returns:
         A method for `fit`, whose `generator` is an `AutoregressiveModel`.
@@ -41,9 +43,13 @@ def autoregressive(
     """
     if columns is not None and not all(isinstance(each, Column) for each in columns):
         raise TypeError(f"columns must hold a Column for each column, not {columns!r:.80}.")
+    members = None if members is None else dc.whole("members", members)
+    if members not in (None, 1, 2, 4, 8):
+        raise ValueError(f"members must be 1, 2, 4 or 8, not {members}.")
     return Autoregressive(
         None if columns is None else tuple(columns),
-        None if width is None else dc.whole("width", width),
+        dc.whole("width", width),
+        members,
     )
 
 

@@ -4,14 +4,14 @@ For smooth columns that is a Gaussian copula, so a table too small for more stil
 """
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 from scipy.special import ndtr
 
 from ._conditionals import COMPONENTS, FIRST_TIE, FIRST_TOKEN, SCALE_OF_COMPONENT, Observed
 from ._network import IMPOSSIBLE, Baseline
 from ._quantiles import Values, normal_scores
 
-_MOST_ROWS = 20_000
+_MOST_ROWS = 10_000
 _EM_ROUNDS = 10
 _PENALTIES = np.logspace(-3, 4, 15)
 _LEAST_SPREAD = 1e-3
@@ -20,14 +20,15 @@ _DRAWN_IN = 0.5
 
 
 def fit_baseline(
-    inputs: Float[np.ndarray, "inputs rows"],
+    features: Float[np.ndarray, "features rows"],
+    chosen: Int[np.ndarray, " inputs"],
     observed: Observed,
     counted: Bool[np.ndarray, " rows"],
     possible: Bool[np.ndarray, " outcomes"],
 ) -> Baseline:
-    """The baseline of a column, from those rows that count towards its likelihood."""
+    """The baseline of a column, with its `chosen` features, from the rows that count towards its likelihood."""
     rows = np.flatnonzero(counted)[:_MOST_ROWS]
-    inputs = inputs[:, rows]
+    inputs = features[chosen, : rows.max(initial=0) + 1].take(rows, axis=1)
     observed = Observed(*(each[..., rows] for each in observed))
     shares, responsibilities = _outcome_shares(observed, possible)
     centre = inputs.sum(axis=1, keepdims=True) / max(len(rows), 1)

@@ -58,6 +58,10 @@ class Conditional:
     def outcomes(self) -> int:
         return FIRST_TOKEN + FIRST_SPIKE + len(self.margin.spikes)
 
+    def padded_inputs(self, size: int) -> Int[np.ndarray, " size"]:
+        """`inputs`, filled up with -1. The last feature of a table is always zero."""
+        return np.append(self.inputs, np.full(size - len(self.inputs), -1))
+
     def possible(self) -> Bool[np.ndarray, " outcomes"]:
         """Which outcomes the column has."""
         possible = np.zeros(self.outcomes, bool)

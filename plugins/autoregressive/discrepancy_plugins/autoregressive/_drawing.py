@@ -4,10 +4,12 @@ The networks run on the device. The cells are made on the host, in double precis
 or a copy of earlier cells is exact.
 """
 
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float, Int, PyTree
 
 from ._conditionals import COMPONENTS, Conditional, Observed, features_of
 from ._formulas import Formula, Table
@@ -19,15 +21,31 @@ from ._rules import Cells
 _MOST_TRIES = 64
 
 
-@jax.jit
+def _by_members(function: Callable[..., PyTree]) -> Callable[..., PyTree]:
+    """Compile a function of one network for an ensemble, whose members each take a strip of rows.
+
+    `turn` moves the members along the strips, so that a row meets other ones in other columns.
+    """
+
+    def of_ensemble(ensemble: Network, turn: int, *arguments: PyTree) -> PyTree:
+        members = len(ensemble.weights.first)
+        turned = jax.tree.map(lambda each: each[(jnp.arange(members) + turn) % members], ensemble)
+        strips = jax.tree.map(lambda each: each.reshape(*each.shape[:-1], members, -1), arguments)
+        results = jax.vmap(function, (0, *(-2 for _ in arguments)), -2)(turned, *strips)
+        return jax.tree.map(lambda each: each.reshape(*each.shape[:-2], -1), results)
+
+    return jax.jit(of_ensemble)
+
+
+@_by_members
 def _distribution(network: Network, inputs: Array, usable: Array) -> tuple[Array, Array, Array]:
     logits, means, log_scales = predict(network, inputs, usable)
     return jnp.exp(logits - logits.max(axis=0)), means, log_scales
 
 
-@jax.jit
+@_by_members
 def _log_likelihoods(network: Network, inputs: Array, observed: Observed) -> Array:
-    return log_likelihoods(predict(network, inputs, jnp.asarray(observed.usable)), observed)
+    return log_likelihoods(predict(network, inputs, observed.usable), observed)
 
 
 class Block:
@@ -71,8 +89,8 @@ class Block:
         self._put(conditional, slice(None), values)
         if len(rows):
             observed = conditional.observe(self.table)
-            likelihoods = _log_likelihoods(network, self._inputs(conditional, network), observed)
-            self.log_weights[rows] += (np.asarray(likelihoods) + np.log(tries))[rows]
+            likelihoods = self._run(_log_likelihoods, conditional, network, observed)
+            self.log_weights[rows] += (likelihoods + np.log(tries))[rows]
         self.log_weights[~conditional.is_valid(self.cells, slice(None))] = -np.inf
         self._add_features(conditional, bases)
 
@@ -101,10 +119,12 @@ class Block:
         self.log_weights[known & ~conditional.is_valid(self.cells, slice(None))] = -np.inf
         return np.flatnonzero(alive & ~known)
 
-    def _inputs(self, conditional: Conditional, network: Network) -> Float[np.ndarray, "inputs rows"]:
-        chosen = np.full(len(network.baseline.slopes), -1)
-        chosen[: len(conditional.inputs)] = conditional.inputs
-        return self._features[chosen]
+    def _run(
+        self, program: Callable[..., PyTree], conditional: Conditional, network: Network, more: PyTree
+    ) -> PyTree:
+        inputs = self._features[conditional.padded_inputs(network.weights.first.shape[-1])]
+        turn = int(self._rng.integers(len(network.weights.first)))
+        return jax.device_get(program(network, turn, inputs, more))
 
     def _draw_until_valid(
         self,
@@ -114,8 +134,7 @@ class Block:
         rows: Int[np.ndarray, " open"],
     ) -> Values:
         """Returns how many tries each row of the block took."""
-        found = _distribution(network, self._inputs(conditional, network), ~np.isnan(bases))
-        odds, means, log_scales = map(np.asarray, found)
+        odds, means, log_scales = self._run(_distribution, conditional, network, ~np.isnan(bases))
         possible = np.flatnonzero(conditional.possible())
         cumulative = odds[possible]
         for place in range(1, len(cumulative)):

@@ -13,7 +13,7 @@ from ._columns import Column
 from ._model import AutoregressiveModel
 from ._saving import unflatten
 from ._structure import find_structure
-from ._training import MaximumLikelihood
+from ._training import MaximumLikelihood, Settings
 
 _MOST_COLUMNS = 1000
 
@@ -23,7 +23,8 @@ class Autoregressive:
     """What `autoregressive` returns, with its settings as attributes."""
 
     columns: tuple[Column, ...] | None
-    width: int | None
+    width: int
+    members: int | None
     options = ("batch_size",)
 
     def start(self, task: extend.Task, *, key: PRNGKeyArray) -> MaximumLikelihood:
@@ -42,7 +43,7 @@ class Autoregressive:
                 "Column for each."
             )
         structure = find_structure(data, columns, extend.host_rng(key, 0))
-        return MaximumLikelihood(structure, task, self.width or 64, key)
+        return MaximumLikelihood(structure, task, Settings(self.width, self.members), key)
 
     def restore(
         self, arrays: Mapping[str, np.ndarray], description: Mapping[str, Any]

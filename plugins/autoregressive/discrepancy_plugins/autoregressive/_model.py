@@ -45,7 +45,7 @@ class AutoregressiveModel(extend.Model):
 
     Attributes:
         conditionals: The columns, in the order in which they are drawn.
-        networks: The network of each.
+        networks: The ensemble of each.
         example: The shape of one example. Its entries are the columns, in row-major order.
     """
 
@@ -169,11 +169,14 @@ class AutoregressiveModel(extend.Model):
         def finish(first: int) -> Table:
             own = starts[:, first : first + size]
             block = self._block(size, *stream, 0, first)
+            # Neighbours in a block share their members of the ensembles, so they are scattered.
+            places = np.random.default_rng([*stream, 3, first]).permutation(size)
             for each in self.conditionals[:done]:
-                block.restore(each, np.resize(own[each.column], size))
+                block.restore(each, own[each.column].take(places, mode="wrap"))
             for each, network in zip(self.conditionals[done:], self.networks[done:], strict=True):
                 block.draw(each, network)
-            return block.table[:, np.flatnonzero(block.log_weights[: own.shape[1]] == 0)]
+            rows = places.argsort()[: own.shape[1]]
+            return block.table.take(rows[block.log_weights[rows] == 0], axis=1)
 
         return in_threads(finish, range(0, starts.shape[1], size))
 

@@ -50,7 +50,7 @@ class Baseline(NamedTuple):
 
 
 class Network(NamedTuple):
-    """All the numbers of one column's network."""
+    """All the numbers of one network. In an ensemble, each has a first axis for the members."""
 
     baseline: Baseline
     weights: Weights
@@ -68,7 +68,6 @@ def predict(
     network: Network,
     inputs: Float[Parameter, "inputs rows"],
     usable: Bool[Parameter, "offsets rows"],
-    kept: Float[Array, "2 width rows"] | None = None,
 ) -> Prediction:
     """A column's distribution in each row.
 
@@ -76,14 +75,11 @@ def predict(
         network: The column's.
         inputs: Features of earlier columns.
         usable: Whether each offset has a value to start from.
-        kept: Dropout's factor for each hidden unit, in training.
     """
     baseline, weights = network
     inputs = jnp.asarray(inputs) - baseline.centre
     hidden = jax.nn.silu(weights.first @ inputs + weights.first_bias)
-    hidden = hidden if kept is None else hidden * kept[0]
     hidden = hidden + jax.nn.silu(weights.second @ hidden + weights.second_bias)
-    hidden = hidden if kept is None else hidden * kept[1]
     shifts, log_scales, logits = jnp.split(
         weights.last @ hidden + weights.last_bias, [COMPONENTS, 2 * COMPONENTS]
     )

@@ -34,7 +34,7 @@ class Structure(NamedTuple):
     Attributes:
         conditionals: The columns, in the order in which they are drawn.
         table: The rows to train on, in random order.
-        features: What those rows' columns tell later ones, in the order of drawing.
+        features: What those rows' columns tell later ones, in the order of drawing; then zeros.
     """
 
     conditionals: list[Conditional]
@@ -88,7 +88,8 @@ def find_structure(
         features[column] = features_of(margin, offsets, table[column, :trained], bases)
         if column in profiles:
             features[column][: len(profiles[column])] = profiles[column]
-    return Structure(conditionals, table[:, :trained].copy(), np.concatenate([*features.values()]))
+    stacked = np.concatenate([*features.values(), np.zeros((1, trained), np.float32)])
+    return Structure(conditionals, table[:, :trained].copy(), stacked)
 
 
 def _encode(

@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Bool, Float
 
 from ._conditionals import Observed
-from ._network import Baseline, Network, Parameter, Weights, log_likelihoods, predict
+from ._network import Baseline, Network, Weights, log_likelihoods, predict
 
 _MOST_GRADIENT_NORM = 3.0
 _ADAM = optax.chain(optax.clip_by_global_norm(_MOST_GRADIENT_NORM), optax.scale_by_adam(0.9, 0.99))
@@ -38,6 +38,7 @@ class Rates(NamedTuple):
 
     learning: float
     weight_decay: float
+    sparsity: float
     averaging: float
 
 
@@ -46,10 +47,8 @@ def start_optimising(weights: Weights) -> Optimised:
     return Optimised(weights, weights, jax.device_get(_ADAM.init(weights)))
 
 
-def _loss(
-    weights: Weights, baseline: Baseline, batch: Batch, kept: Array | None = None
-) -> Float[Array, ""]:
-    prediction = predict(Network(baseline, weights), batch.inputs, batch.observed.usable, kept)
+def _loss(weights: Weights, baseline: Baseline, batch: Batch) -> Float[Array, ""]:
+    prediction = predict(Network(baseline, weights), batch.inputs, batch.observed.usable)
     losses = jnp.minimum(-log_likelihoods(prediction, batch.observed), _WORST_LOSS)
     return jnp.where(batch.counted, losses, 0).sum() / jnp.maximum(batch.counted.sum(), 1)
 
@@ -59,31 +58,27 @@ validation_loss = jax.jit(_loss)
 
 @jax.jit
 def take_updates(
-    state: Optimised,
-    baseline: Baseline,
-    batches: Batch,
-    rates: Rates,
-    masks: Float[Parameter, "masks rows"],
-    mask_starts: Int[np.ndarray, " updates"],
+    state: Optimised, baseline: Baseline, batches: Batch, rates: Rates
 ) -> tuple[Optimised, Float[Array, ""]]:
-    """AdamW on each batch in turn, with a moving average of the weights; and the mean loss.
+    """An update on each batch in turn, with a moving average of the weights; and the mean loss."""
 
-    Dropout reads a stretch of `masks`, since drawing new ones would cost as much as the update.
-    """
-    width = len(state.weights.first)
-
-    def update(state: Optimised, step: tuple[Batch, Array]) -> tuple[Optimised, Array]:
-        batch, start = step
-        kept = jax.lax.dynamic_slice_in_dim(masks, start, 2 * width).reshape(2, width, -1)
-        loss, gradients = jax.value_and_grad(_loss)(state.weights, baseline, batch, kept)
+    def update(state: Optimised, batch: Batch) -> tuple[Optimised, Array]:
+        loss, gradients = jax.value_and_grad(_loss)(state.weights, baseline, batch)
         directions, moments = _ADAM.update(gradients, state.moments)
-        weights = jax.tree.map(
-            lambda each, direction: each - rates.learning * (direction + rates.weight_decay * each),
-            state.weights,
-            directions,
-        )
-        average = jax.tree.map(lambda old, new: old + rates.averaging * (new - old), state.average, weights)
+        moved = jax.tree.map(lambda w, d: w - rates.learning * d, state.weights, directions)
+        weights = _regularised(moved, rates)
+        average = jax.tree.map(lambda a, w: a + rates.averaging * (w - a), state.average, weights)
         return Optimised(weights, average, moments), loss
 
-    state, losses = jax.lax.scan(update, state, (batches, mask_starts))
+    state, losses = jax.lax.scan(update, state, batches)
     return state, losses.mean()
+
+
+def _regularised(weights: Weights, rates: Rates) -> Weights:
+    """Decoupled weight decay, and the group lasso's proximal step, which drops useless inputs."""
+    decay = 1 - rates.learning * rates.weight_decay
+    norms = jnp.sqrt((weights.first**2).sum(axis=0) + 1e-12)
+    shrinkage = jnp.maximum(decay - rates.learning * rates.sparsity / norms, 0)
+    return weights._replace(
+        first=weights.first * shrinkage, second=weights.second * decay, last=weights.last * decay
+    )

@@ -1,0 +1,234 @@
+"""One network of a column's ensemble: its rows, its start, and its rounds of training."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import jax
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from ._baseline import fit_baseline
+from ._conditionals import COMPONENTS, FIRST_TOKEN, Conditional, Observed
+from ._margins import FIRST_SPIKE
+from ._network import Baseline, Network, Weights
+from ._structure import Structure
+from ._updates import Batch, Optimised, Rates, start_optimising, take_updates, validation_loss
+
+_LEARNING_RATE = 0.015
+_WEIGHT_DECAY = 0.1
+_SPARSITY = 0.3
+# The moving average of the weights reaches back about this many rounds.
+_ROUNDS_AVERAGED = 4
+# A round gains if it lowers the validation loss by this many nats. After `_PATIENCE` rounds that
+# do not, the learning rate halves, and after `_MOST_HALVINGS` of those the network stops.
+_LEAST_GAIN = 5e-4
+_PATIENCE = 4
+_MOST_HALVINGS = 3
+_FOLDS = 8
+_MOST_VALIDATION_ROWS = 3072
+_SMALL_TABLE, _LARGE_TABLE = 2000, 10_000
+
+
+class Sizes(NamedTuple):
+    """The shapes to which all of a table's networks are padded, so that they share a program."""
+
+    inputs: int
+    width: int
+    outcomes: int
+    batch: int
+    updates: int
+
+    @classmethod
+    def of(cls, structure: Structure, width: int, batch: int | None) -> Self:
+        """Those for a table. A round is shorter where few rows are soon learned by heart."""
+        rows = structure.table.shape[1]
+        spikes = max(len(each.margin.spikes) for each in structure.conditionals)
+        return cls(
+            inputs=_padded(max(len(each.inputs) for each in structure.conditionals), 32),
+            width=width,
+            outcomes=FIRST_TOKEN + FIRST_SPIKE + _padded(spikes, 32),
+            batch=batch or (64 if rows < _SMALL_TABLE else 256),
+            updates=16 if rows < _SMALL_TABLE else 32 if rows < _LARGE_TABLE else 64,
+        )
+
+    @property
+    def cost(self) -> float:
+        """The work of a round, in updates at a batch of 256 and a width of 64; fitted to timings."""
+        return (self.updates + 8) * (0.2 + 0.8 * self.batch / 256) * (0.4 + 0.6 * self.width / 64)
+
+
+class Progress(NamedTuple):
+    """How far one network has come."""
+
+    optimised: Optimised
+    best: Weights
+    best_loss: Float[np.ndarray, ""]
+    training_loss: Float[np.ndarray, ""]
+    rounds: Int[np.ndarray, ""]
+    stalled: Int[np.ndarray, ""]
+    halvings: Int[np.ndarray, ""]
+
+    @property
+    def is_active(self) -> bool:
+        return bool(self.halvings < _MOST_HALVINGS)
+
+
+@dataclass(frozen=True)
+class ColumnRows:
+    """One column's cells, and the features that its networks read."""
+
+    features: Float[np.ndarray, "features rows"]
+    inputs: Int[np.ndarray, " inputs"]
+    observed: Observed
+    counted: Bool[np.ndarray, " rows"]
+
+    def batches(self, rows: Int[np.ndarray, "batches size"]) -> Batch:
+        """Some rows. A batch that is one stretch of them is copied far more quickly."""
+        inputs = np.empty((len(rows), len(self.inputs), rows.shape[1]), np.float32)
+        for batch, own in zip(inputs, rows, strict=True):
+            if (np.diff(own) == 1).all():
+                batch[:] = self.features[self.inputs, own[0] : own[-1] + 1]
+            else:
+                batch[:] = self.features[self.inputs[:, None], own]
+        observed = (np.moveaxis(each.take(rows, axis=-1), -2, 0) for each in self.observed)
+        return Batch(inputs, Observed(*observed), self.counted[rows])
+
+    def stretch(self, rows: range, size: int) -> Batch:
+        """A stretch of rows, padded to `size` with rows that are not counted."""
+        some = slice(rows.start, rows.stop)
+        observed = Observed(*(each[..., some] for each in self.observed))
+        batch = Batch(self.features[self.inputs, some], observed, self.counted[some])
+        return jax.tree.map(lambda each: _extended(each, size), batch)
+
+
+@dataclass(frozen=True)
+class Member:
+    """What never changes in the training of one network.
+
+    Attributes:
+        conditional: Its column.
+        rows: That column's rows, in random order.
+        validation: The rows that it does not train on. Each member has other ones.
+        baseline: What it starts from.
+        sizes: Its shape.
+        seed: What fixes its random numbers.
+    """
+
+    conditional: Conditional
+    rows: ColumnRows
+    validation: range
+    baseline: Baseline
+    sizes: Sizes
+    seed: tuple[int, ...]
+
+    def start(self) -> Progress:
+        """Random hidden layers, and a last layer of zeros, which leaves the baseline as it is."""
+        rng = np.random.default_rng([*self.seed, 0])
+        width = self.sizes.width
+        outputs = 2 * COMPONENTS + self.sizes.outcomes
+        fan_in = len(self.conditional.inputs) + 4
+        weights = Weights(
+            first=rng.normal(size=(width, self.sizes.inputs)) / np.sqrt(fan_in),
+            first_bias=np.zeros((width, 1)),
+            second=rng.normal(size=(width, width)) / np.sqrt(width),
+            second_bias=np.zeros((width, 1)),
+            last=np.zeros((outputs, width)),
+            last_bias=np.zeros((outputs, 1)),
+        )
+        weights = Weights(*(each.astype(np.float32) for each in weights))
+        loss = self._validate(weights)
+        lookup = self.conditional.lookup
+        settled = lookup is not None and lookup.known.all()
+        zero = np.array(0)
+        halvings = np.array(_MOST_HALVINGS if settled else 0)
+        return Progress(start_optimising(weights), weights, loss, loss, zero, zero, halvings)
+
+    def take_round(self, at: Progress) -> Progress:
+        """Some updates, and then a validation of the averaged weights."""
+        if not at.is_active:
+            return at
+        rounds = int(at.rounds) + 1
+        rates = Rates(
+            learning=_LEARNING_RATE / 2 ** int(at.halvings),
+            weight_decay=_WEIGHT_DECAY,
+            sparsity=_SPARSITY,
+            averaging=1 / (self.sizes.updates * min(_ROUNDS_AVERAGED, rounds / 4)),
+        )
+        batches = self.rows.batches(self._training_rows(np.random.default_rng([*self.seed, rounds])))
+        optimised, training_loss = jax.device_get(
+            take_updates(at.optimised, self.baseline, batches, rates)
+        )
+        loss = self._validate(optimised.average)
+        stalled = 0 if loss < at.best_loss - _LEAST_GAIN else at.stalled + 1
+        return Progress(
+            optimised=optimised,
+            best=optimised.average if loss < at.best_loss else at.best,
+            best_loss=np.asarray(np.fmin(loss, at.best_loss)),
+            training_loss=training_loss,
+            rounds=np.asarray(rounds),
+            stalled=np.asarray(stalled % _PATIENCE),
+            halvings=np.asarray(at.halvings + stalled // _PATIENCE),
+        )
+
+    def network(self, at: Progress) -> Network:
+        """The best network so far."""
+        return Network(self.baseline, at.best)
+
+    def _training_rows(self, rng: np.random.Generator) -> Int[np.ndarray, "updates batch"]:
+        """Stretches of the rows outside the validation rows, taken as a ring from a random start."""
+        total = len(self.rows.counted)
+        training = total - len(self.validation)
+        stretches = rng.permutation(-(-training // self.sizes.batch))
+        starts = rng.integers(training) + np.resize(stretches, self.sizes.updates) * self.sizes.batch
+        places = (starts[:, None] + np.arange(self.sizes.batch)) % training
+        return (self.validation.stop + places) % total
+
+    def _validate(self, weights: Weights) -> Float[np.ndarray, ""]:
+        batch = self.rows.stretch(self.validation, _padded(len(self.validation), 256))
+        return np.asarray(validation_loss(weights, self.baseline, batch))
+
+
+class Cohort:
+    """What the networks of all columns have in common."""
+
+    def __init__(self, structure: Structure, sizes: Sizes, seed: int) -> None:
+        self._structure = structure
+        self._sizes = sizes
+        self._seed = seed
+
+    def members(self, conditional: Conditional, count: int) -> list[Member]:
+        """A column's ensemble. Between them, its members train on every row."""
+        table = self._structure.table
+        observed = conditional.observe(table)
+        possible = _extended(conditional.possible(), self._sizes.outcomes)
+        # A value that too few rows hold to be stored may be beyond every outcome's reach.
+        counted = possible[FIRST_TOKEN + observed.tokens.astype(int)]
+        counted |= observed.tied.any(axis=0) | observed.widths.any(axis=0)
+        if conditional.lookup is not None:
+            left_open = counted & ~conditional.lookup.look_up(table)[1]
+            counted = left_open if left_open.any() else counted
+        inputs = conditional.padded_inputs(self._sizes.inputs)
+        rows = ColumnRows(self._structure.features, inputs, observed, counted)
+
+        total = len(counted)
+        held = min(max(total // _FOLDS, 1), _MOST_VALIDATION_ROWS)
+        members = []
+        for number in range(count):
+            first = number % (total // held) * held
+            validation = range(first, first + held)
+            training = counted.copy()
+            training[first : first + held] = False
+            baseline = fit_baseline(rows.features, inputs, observed, training, possible)
+            seed = (self._seed, conditional.column, number)
+            members.append(Member(conditional, rows, validation, baseline, self._sizes, seed))
+        return members
+
+
+def _padded(size: int, multiple: int) -> int:
+    return max(-(-size // multiple), 1) * multiple
+
+
+def _extended(array: np.ndarray, size: int) -> np.ndarray:
+    """With zeros after the end of its last axis."""
+    zeros = np.zeros((*array.shape[:-1], size - array.shape[-1]), array.dtype)
+    return np.concatenate([array, zeros], axis=-1)
