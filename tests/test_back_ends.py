@@ -13,6 +13,7 @@ from discrepancy_core import extend
 from discrepancy_core._networks.defaults import Blueprint, critic_for
 
 FITTING = [name for name, info in dc.methods().items() if "fit" in info.verbs]
+GAMES = [name for name in FITTING if isinstance(dc.method(name), dc.Objective)]
 
 
 @contextlib.contextmanager
@@ -34,7 +35,7 @@ def one_step(name):
 
 
 # The network simplex exists only on the host.
-@pytest.mark.parametrize("name", sorted(set(FITTING) - {"wasserstein"}))
+@pytest.mark.parametrize("name", sorted(set(GAMES) - {"wasserstein"}))
 def test_training_is_strict_and_never_leaves_an_accelerator(name):
     with strictly():
         text = one_step(name).lower(lowering_platforms=("cuda",)).as_text()

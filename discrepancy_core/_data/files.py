@@ -16,7 +16,7 @@ import safetensors.numpy
 
 from .migrations import migrated
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @contextmanager

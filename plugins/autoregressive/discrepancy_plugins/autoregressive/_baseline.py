@@ -5,9 +5,9 @@ For smooth columns that is a Gaussian copula, so a table too small for more stil
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
-from scipy.special import ndtr
+from scipy.special import ndtr, softmax
 
-from ._conditionals import COMPONENTS, FIRST_TIE, FIRST_TOKEN, SCALE_OF_COMPONENT, Observed
+from ._conditionals import COMPONENTS, FIRST_TIE, FIRST_TOKEN, LOCAL, SCALE_OF_COMPONENT, TRENDING, Observed
 from ._network import IMPOSSIBLE, Baseline
 from ._quantiles import Values, normal_scores
 
@@ -17,6 +17,11 @@ _PENALTIES = np.logspace(-3, 4, 15)
 _LEAST_SPREAD = 1e-3
 # A scale's components start at its quantiles, drawn in by this much so that they overlap.
 _DRAWN_IN = 0.5
+# Where the local components start, and their width. They get this part of their scale's share,
+# less as the regression explains more.
+_LOCAL_MEANS = np.linspace(-2.7, 2.7, LOCAL)
+_LOCAL_SPREAD = 0.2
+_LOCAL_SHARE = 0.15
 
 
 def fit_baseline(
@@ -32,7 +37,6 @@ def fit_baseline(
     observed = Observed(*(each[..., rows] for each in observed))
     shares, responsibilities = _outcome_shares(observed, possible)
     centre = inputs.sum(axis=1, keepdims=True) / max(len(rows), 1)
-    own = SCALE_OF_COMPONENT == 0
     start, width = observed.starts[0], observed.widths[0]
     # A wide interval's middle is that of its probability, not of its ends.
     scores = normal_scores((ndtr(start) + ndtr(start + width)) / 2)
@@ -40,14 +44,23 @@ def fit_baseline(
     smooth = responsibilities[:FIRST_TOKEN].sum(axis=0) * (width > 0)
     slopes, intercept, spread = _ridge(inputs - centre, scores, smooth)
 
-    places = np.concatenate([(np.arange(n) + 0.5) / n for n in np.bincount(SCALE_OF_COMPONENT)])
-    spreads = np.where(own, spread, 1)
-    means = _DRAWN_IN * normal_scores(places) * spreads + own * intercept
+    sizes = (TRENDING, LOCAL, *np.bincount(SCALE_OF_COMPONENT)[1:])
+    means = _DRAWN_IN * normal_scores(np.concatenate([(np.arange(n) + 0.5) / n for n in sizes]))
+    spreads = np.full(COMPONENTS, np.sqrt(1 - means[:TRENDING].var()))
+    trending, local = slice(TRENDING), slice(TRENDING, TRENDING + LOCAL)
+    means[trending] = intercept + spread * means[trending]
+    spreads[trending] *= spread
+    means[local] = _LOCAL_MEANS
+    spreads[local] = _LOCAL_SPREAD
+    own_share = shares[: TRENDING + LOCAL].sum()
+    local_share = _LOCAL_SHARE * spread**4
+    shares[trending] = own_share * (1 - local_share) / TRENDING
+    shares[local] = own_share * local_share * softmax(-(_LOCAL_MEANS**2) / 2)
     baseline = Baseline(
         centre,
         slopes,
         means[:, None],
-        spreads[:, None] * np.sqrt(1 - 0.8 * _DRAWN_IN**2),
+        spreads[:, None],
         np.where(possible, np.log(shares), IMPOSSIBLE)[:, None],
     )
     return Baseline(*(np.asarray(each, np.float32) for each in baseline))

@@ -16,8 +16,11 @@ from ._offsets import MOST_OFFSETS, Offset
 from ._quantiles import Values
 from ._rules import Cells, Flags, Lookup, Rule, Selection
 
+#: On the column's own scale, the first components follow a linear regression. The others start
+#: narrow and spread along the scale, like the bins of a histogram.
+TRENDING, LOCAL = 8, 16
 #: The scale of each normal component: 0 for the column's own, and then its offsets from 1.
-SCALE_OF_COMPONENT = np.repeat(np.arange(1 + MOST_OFFSETS), (8, 4, 2, 2))
+SCALE_OF_COMPONENT = np.repeat(np.arange(1 + MOST_OFFSETS), (TRENDING + LOCAL, 4, 2, 2, 2))
 COMPONENTS = len(SCALE_OF_COMPONENT)
 #: Outcomes come in this order: components, ties, and then tokens.
 FIRST_TIE = COMPONENTS
@@ -106,7 +109,7 @@ class Conditional:
         values[rows] = margin.at(scores[rows])
         for place, offset in enumerate(self.offsets):
             rows = np.flatnonzero(scales == 1 + place)
-            values[rows] = margin.grid.round(bases[place, rows] + offset.quantiles.at(scores[rows]))
+            values[rows] = margin.grid.round(bases[place, rows] + offset.at(scores[rows]))
             if offset.tie is not None:
                 rows = np.flatnonzero(outcomes == FIRST_TIE + place)
                 values[rows] = margin.grid.round(bases[place, rows] + offset.tie)
@@ -124,8 +127,9 @@ def features_of(
     margin: Margin,
     offsets: tuple[Offset, ...],
     values: Values,
-    bases: Float[np.ndarray, "offsets rows"] | list[Values],
+    bases: Float[np.ndarray, "offsets rows"],
 ) -> Float[np.ndarray, "features rows"]:
     """What later columns are told of a column: its margin's features, and then its offsets."""
-    of_offsets = [each.feature(base, values)[None] for each, base in zip(offsets, bases, strict=False)]
+    from_columns = (each for each in zip(offsets, bases, strict=False) if each[0].formula.columns)
+    of_offsets = [offset.feature(base, values)[None] for offset, base in from_columns]
     return np.concatenate([margin.features(values), *of_offsets])

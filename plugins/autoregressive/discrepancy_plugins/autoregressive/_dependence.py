@@ -60,12 +60,12 @@ class Precedence:
         return True
 
     def order(self, margins: Sequence[Margin], information: Float[np.ndarray, "d d"]) -> list[int]:
-        """Many labels first, then few values, then smooth ones; each near its closest relative.
+        """Many labels first, then from few values to smooth ones; each near its closest relative.
 
         A label among thousands is far easier to condition on than to predict. Within a group the
         order is that in which Prim's algorithm grows a Chow-Liu tree.
         """
-        groups = np.array([int(m.profiles is None) + int(not m.is_discrete) for m in margins])
+        groups = [-each.coarseness for each in margins]
         waiting = np.ones(len(margins), bool)
         closeness = information.sum(axis=1) * 1e-6
         order = []

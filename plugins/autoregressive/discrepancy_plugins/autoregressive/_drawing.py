@@ -12,13 +12,14 @@ import numpy as np
 from jaxtyping import Array, Float, Int, PyTree
 
 from ._conditionals import COMPONENTS, Conditional, Observed, features_of
+from ._critic import Bins, quantised
 from ._formulas import Formula, Table
 from ._network import Network, log_likelihoods, predict
 from ._quantiles import Values
-from ._rules import Cells
+from ._rules import Cells, Selection
 
-# A cell that breaks a rule is drawn again. If it does so this often, its row is given up.
-_MOST_TRIES = 64
+# A cell that breaks a rule gets more tries, several at once. After the last its row is given up.
+_MORE_TRIES = (7, 120)
 
 
 def _by_members(function: Callable[..., PyTree]) -> Callable[..., PyTree]:
@@ -69,6 +70,10 @@ class Block:
     def table(self) -> Table:
         return self.cells.values
 
+    def bins(self, features: Int[np.ndarray, " chosen"]) -> Bins:
+        """Some of the features, as a critic reads them."""
+        return quantised(self._features[features])
+
     def draw(self, conditional: Conditional, network: Network) -> None:
         """Add a column from its distribution, truncated to the values that obey its rules."""
         bases = conditional.bases(self.table)
@@ -86,7 +91,7 @@ class Block:
             # Truncation divides by the chance of a valid draw. The tries that one takes are
             # geometric, and so an unbiased estimate of one over that chance.
             tries = self._draw_until_valid(conditional, network, bases, rows)
-        self._put(conditional, slice(None), values)
+        _put(self.cells, conditional, slice(None), values)
         if len(rows):
             observed = conditional.observe(self.table)
             likelihoods = self._run(_log_likelihoods, conditional, network, observed)
@@ -101,13 +106,8 @@ class Block:
 
     def restore(self, conditional: Conditional, values: Values) -> None:
         """Add a column that another block drew."""
-        self._put(conditional, slice(None), values)
+        _put(self.cells, conditional, slice(None), values)
         self._add_features(conditional, conditional.bases(self.table))
-
-    def _put(self, conditional: Conditional, rows: slice | np.ndarray, values: float | Values) -> None:
-        self.table[conditional.column, rows] = values
-        tokens = conditional.margin.tokens(self.table[conditional.column, rows])
-        self.cells.tokens[conditional.column, rows] = tokens
 
     def _look_up(self, conditional: Conditional) -> Int[np.ndarray, " open"]:
         """Fill in the cells that a lookup gives, and return the other rows that are still alive."""
@@ -115,7 +115,7 @@ class Block:
         if conditional.lookup is None:
             return np.flatnonzero(alive)
         results, known = conditional.lookup.look_up(self.table)
-        self._put(conditional, slice(None), results)
+        _put(self.cells, conditional, slice(None), results)
         self.log_weights[known & ~conditional.is_valid(self.cells, slice(None))] = -np.inf
         return np.flatnonzero(alive & ~known)
 
@@ -139,22 +139,35 @@ class Block:
         cumulative = odds[possible]
         for place in range(1, len(cumulative)):
             cumulative[place] += cumulative[place - 1]
-        tries = np.ones(len(self.log_weights))
-        for _ in range(_MOST_TRIES):
-            some = slice(None) if len(rows) == len(tries) else rows
+        size = len(self.log_weights)
+
+        def propose(some: Selection) -> Values:
             own = cumulative[:, some]
-            threshold = (1 - self._rng.random(len(rows), np.float32)) * own[-1]
+            threshold = (1 - self._rng.random(own.shape[1], np.float32)) * own[-1]
             outcomes = possible[(own < threshold).sum(axis=0, dtype=np.uint8)]
             scores = np.zeros(0)
             if conditional.margin.is_smooth:
-                chosen = np.minimum(outcomes, COMPONENTS - 1) * len(tries) + rows
-                noise = self._rng.standard_normal(len(rows))
+                chosen = np.minimum(outcomes, COMPONENTS - 1) * size + np.arange(size)[some]
+                noise = self._rng.standard_normal(len(chosen))
                 scores = means.take(chosen) + np.exp(log_scales.take(chosen)) * noise
-            self._put(conditional, some, conditional.values(outcomes, scores, bases[:, some]))
-            rows = rows[~conditional.is_valid(self.cells, some)]
+            return conditional.values(outcomes, scores, bases[:, some])
+
+        proposed = propose(slice(None))
+        some = slice(None) if len(rows) == size else rows
+        _put(self.cells, conditional, some, proposed[some])
+        rows = rows[~conditional.is_valid(self.cells, some)]
+        tries = np.ones(size)
+        for more in _MORE_TRIES:
             if not len(rows):
                 break
-            tries[rows] += 1
+            repeated = rows.repeat(more)
+            trial = _copied(self.cells, conditional, repeated)
+            _put(trial, conditional, slice(None), proposed := propose(repeated))
+            valid = conditional.is_valid(trial, slice(None)).reshape(len(rows), more)
+            first = valid.argmax(axis=1)
+            _put(self.cells, conditional, rows, proposed[np.arange(len(rows)) * more + first])
+            tries[rows] += np.where(valid.any(axis=1), first + 1, more)
+            rows = rows[~valid.any(axis=1)]
         self.log_weights[rows] = -np.inf
         return tries
 
@@ -164,3 +177,18 @@ class Block:
         features = features_of(margin, conditional.offsets, values, bases)
         self._features[self._filled : self._filled + len(features)] = features
         self._filled += len(features)
+
+
+def _put(cells: Cells, conditional: Conditional, rows: Selection, values: float | Values) -> None:
+    column = conditional.column
+    cells.values[column, rows] = values
+    cells.tokens[column, rows] = conditional.margin.tokens(cells.values[column, rows])
+
+
+def _copied(cells: Cells, conditional: Conditional, rows: Int[np.ndarray, " rows"]) -> Cells:
+    """Some rows, of which only the columns that the conditional's rules read are filled in."""
+    copy = Cells(*(np.empty((len(each), len(rows)), each.dtype) for each in cells))
+    for column in {column for rule in conditional.rules for column in rule.columns}:
+        copy.values[column] = cells.values[column].take(rows)
+        copy.tokens[column] = cells.tokens[column].take(rows)
+    return copy

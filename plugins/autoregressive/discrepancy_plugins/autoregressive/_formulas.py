@@ -1,5 +1,6 @@
 """Sums and products of columns that come close to another column, and how they are found."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -32,7 +33,7 @@ class Formula:
 
     def __call__(self, table: Table, rows: slice | np.ndarray = slice(None)) -> Values:
         """Its value in some rows; NaN where a cell is empty or the result is not finite."""
-        result = np.float64(self.constant)
+        result = np.full(len(table[0, rows]), self.constant)
         with np.errstate(all="ignore"):
             for column, weight in zip(self.columns, self.weights, strict=True):
                 cells = table[column, rows]
@@ -42,6 +43,16 @@ class Formula:
     @property
     def is_sum(self) -> bool:
         return self.operation == "sum"
+
+    def describe(self, names: Sequence[str]) -> str:
+        """As a person would write it."""
+        terms = sorted(zip(self.columns, self.weights, strict=True), key=lambda t: (t[1] < 0, t[0]))
+        if not self.is_sum:
+            powers = [names[column] + f"^{weight:g}" * (weight != 1) for column, weight in terms]
+            return " * ".join([f"{self.constant:g}"] * (self.constant != 1) + powers)
+        parts = [f"{weight:g} * {names[column]}" for column, weight in terms]
+        parts = [re.sub(r"^(-?)1 \* ", r"\1", each) for each in parts]
+        return " + ".join(parts + [f"{self.constant:g}"] * (self.constant != 0)).replace("+ -", "- ")
 
     def solved_for(self, column: int, result: int) -> "Formula":
         """The formula for one of its columns, given the others and the column with its result."""

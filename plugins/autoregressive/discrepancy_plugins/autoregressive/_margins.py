@@ -44,8 +44,6 @@ class Margin:
         has_empty: Whether any cell was empty.
         grid: The values that can occur.
         step: The width of the interval that a value stands for.
-        low: The least value that is drawn.
-        high: The greatest.
         spikes: The values that have an outcome of their own, in order.
         flagged: Those values that later columns are told of by a flag each.
         quantiles: The map from normal scores to values, on the clock of `week` if there is one.
@@ -60,8 +58,6 @@ class Margin:
     has_empty: bool
     grid: Grid
     step: float
-    low: float
-    high: float
     spikes: Float[np.ndarray, " spikes"]
     flagged: Float[np.ndarray, " flagged"]
     quantiles: Quantiles
@@ -91,8 +87,6 @@ class Margin:
             has_empty=has_empty,
             grid=Grid(0),
             step=1.0,
-            low=0.0,
-            high=len(labels) - 1.0,
             spikes=places[spiked],
             flagged=places[spiked],
             quantiles=Quantiles.of(places[~spiked], counts[~spiked], everything[~spiked], 1),
@@ -108,17 +102,14 @@ class Margin:
         has_empty: bool,
     ) -> Self:
         common = (counts >= column.fewest) & (not column.private)
-        plain = Quantiles.of(levels, counts, common, column.fewest)
-        if not len(plain.levels):
+        if not len(Quantiles.of(levels, counts, common, column.fewest).levels):
             # A handful of rows has no distribution but its own values.
             common = np.ones(len(levels), bool)
-            plain = Quantiles.of(levels, counts, common, 1)
-        grid = Grid.of(levels)
-        low, high = grid.round(plain.levels[[0, -1]]).tolist()
-        spread = np.diff(np.quantile(levels, [0.25, 0.75]))[0] or abs(high) or 1.0
+        is_timestamp = column.kind == "timestamp"
+        grid = Grid.of_timestamps(levels) if is_timestamp else Grid.of(levels)
+        spread = np.diff(np.quantile(levels, [0.25, 0.75]))[0] or abs(levels[0]) or 1.0
         # A power of two gives nothing away about the values that it comes from.
         step = max(grid.step, 2.0 ** np.ceil(np.log2(_RESOLUTION * spread)))
-        is_timestamp = column.kind == "timestamp"
         week = Week.of(present, grid.step) if is_timestamp and not common.all() else None
 
         spiked = _commonest(counts, common, MOST_NUMBER_SPIKES)
@@ -133,8 +124,6 @@ class Margin:
             has_empty=has_empty,
             grid=grid,
             step=float(step),
-            low=low,
-            high=high,
             spikes=levels[spiked],
             flagged=levels[flagged] if len(levels) > 2 else np.zeros(0),
             quantiles=Quantiles.of(on_clock, np.where(spiked, kept, counts), common, column.fewest),
@@ -156,10 +145,24 @@ class Margin:
         return len(self.quantiles.levels) > 0
 
     @cached_property
+    def ends(self) -> tuple[float, float]:
+        """The least and the greatest value that is drawn."""
+        if self.is_category:
+            return 0.0, len(self.labels) - 1.0
+        low, high = self.at(np.array([-np.inf, np.inf]))
+        return low, high
+
+    @cached_property
     def is_discrete(self) -> bool:
         """Whether nearly all its rows hold one of a few values."""
-        others = np.diff(self.quantiles.shares)[~np.isin(self.quantiles.levels[1:], self.spikes)]
-        return self.is_category or others.sum() < 0.05
+        return self.is_category or self._share_of(self.spikes) > 0.95
+
+    @property
+    def coarseness(self) -> int:
+        """3 for many labels, 2 for a few values, 1 for many values that repeat, and else 0."""
+        if self.is_discrete:
+            return 2 + (self.profiles is not None)
+        return int(self._share_of(self.quantiles.atoms) > 0.8)
 
     def encode(self, cells: Values) -> Values:
         """From the caller's numbers to the plugin's. An unknown category becomes -1."""
@@ -187,7 +190,7 @@ class Margin:
 
     def allows(self, values: Values) -> Bool[np.ndarray, " rows"]:
         """Which values may be drawn, whatever the other columns hold."""
-        allowed = (values >= self.low) & (values <= self.high)
+        allowed = (values >= self.ends[0]) & (values <= self.ends[1])
         if self.withheld is not None:
             allowed &= values != self.withheld
         if self.week is not None:
@@ -207,7 +210,7 @@ class Margin:
         """The normal scores that `at` turns into each value. Outer values count as the ends."""
         if not self.is_smooth:
             return np.zeros(len(values)), np.zeros(len(values))
-        values = values.clip(self.low, self.high)
+        values = values.clip(*self.ends)
         half = self.half_step(values)
         return interval_between(self._below(values - half), self._below(values + half))
 
@@ -235,6 +238,14 @@ class Margin:
         if self.has_empty:
             blocks.append(empty[None])
         return np.concatenate(blocks, dtype=np.float32)
+
+    @property
+    def smooth_features(self) -> range:
+        """The places of the features that only restate the first, which a tree has no use for."""
+        return range(0) if self.is_discrete else range(1, 2 + len(_RAMPS))
+
+    def _share_of(self, atoms: Float[np.ndarray, " atoms"]) -> float:
+        return np.diff(self.quantiles.shares)[np.isin(self.quantiles.levels[1:], atoms)].sum()
 
     def _below(self, values: Values) -> Values:
         return self.quantiles.below(values if self.week is None else self.week.forward(values))

@@ -24,6 +24,10 @@ _ROUNDS_AVERAGED = 4
 _LEAST_GAIN = 5e-4
 _PATIENCE = 4
 _MOST_HALVINGS = 3
+# A network may do this many nats a row better on its training rows than on others. Past that it
+# is learning rows by heart: its weights are not taken, and its weight decay grows.
+_MOST_GAP = 0.15
+_DECAY_GROWTH = 1.5
 _FOLDS = 8
 _MOST_VALIDATION_ROWS = 3072
 _SMALL_TABLE, _LARGE_TABLE = 2000, 10_000
@@ -54,7 +58,7 @@ class Sizes(NamedTuple):
     @property
     def cost(self) -> float:
         """The work of a round, in updates at a batch of 256 and a width of 64; fitted to timings."""
-        return (self.updates + 8) * (0.2 + 0.8 * self.batch / 256) * (0.4 + 0.6 * self.width / 64)
+        return (self.updates + 12) * (0.2 + 0.8 * self.batch / 256) * (0.4 + 0.6 * self.width / 64)
 
 
 class Progress(NamedTuple):
@@ -64,6 +68,8 @@ class Progress(NamedTuple):
     best: Weights
     best_loss: Float[np.ndarray, ""]
     training_loss: Float[np.ndarray, ""]
+    first_gap: Float[np.ndarray, ""]
+    weight_decay: Float[np.ndarray, ""]
     rounds: Int[np.ndarray, ""]
     stalled: Int[np.ndarray, ""]
     halvings: Int[np.ndarray, ""]
@@ -136,12 +142,22 @@ class Member:
             last_bias=np.zeros((outputs, 1)),
         )
         weights = Weights(*(each.astype(np.float32) for each in weights))
-        loss = self._validate(weights)
+        loss, gap = self._validate(weights)
         lookup = self.conditional.lookup
         settled = lookup is not None and lookup.known.all()
         zero = np.array(0)
         halvings = np.array(_MOST_HALVINGS if settled else 0)
-        return Progress(start_optimising(weights), weights, loss, loss, zero, zero, halvings)
+        return Progress(
+            optimised=start_optimising(weights),
+            best=weights,
+            best_loss=loss,
+            training_loss=loss,
+            first_gap=gap,
+            weight_decay=np.array(_WEIGHT_DECAY),
+            rounds=zero,
+            stalled=zero,
+            halvings=halvings,
+        )
 
     def take_round(self, at: Progress) -> Progress:
         """Some updates, and then a validation of the averaged weights."""
@@ -150,7 +166,7 @@ class Member:
         rounds = int(at.rounds) + 1
         rates = Rates(
             learning=_LEARNING_RATE / 2 ** int(at.halvings),
-            weight_decay=_WEIGHT_DECAY,
+            weight_decay=float(at.weight_decay),
             sparsity=_SPARSITY,
             averaging=1 / (self.sizes.updates * min(_ROUNDS_AVERAGED, rounds / 4)),
         )
@@ -158,21 +174,41 @@ class Member:
         optimised, training_loss = jax.device_get(
             take_updates(at.optimised, self.baseline, batches, rates)
         )
-        loss = self._validate(optimised.average)
+        loss, gap = self._validate(optimised.average)
+        # The first gap is mostly the luck of which rows were chosen, and so cancels.
+        overfits = gap - at.first_gap > _MOST_GAP
+        loss = np.inf if overfits else loss
         stalled = 0 if loss < at.best_loss - _LEAST_GAIN else at.stalled + 1
         return Progress(
             optimised=optimised,
             best=optimised.average if loss < at.best_loss else at.best,
-            best_loss=np.asarray(np.fmin(loss, at.best_loss)),
+            best_loss=np.asarray(np.fmin(loss, at.best_loss), np.float32),
             training_loss=training_loss,
+            first_gap=at.first_gap,
+            weight_decay=np.asarray(at.weight_decay * (_DECAY_GROWTH if overfits else 1)),
             rounds=np.asarray(rounds),
             stalled=np.asarray(stalled % _PATIENCE),
             halvings=np.asarray(at.halvings + stalled // _PATIENCE),
         )
 
     def network(self, at: Progress) -> Network:
-        """The best network so far."""
-        return Network(self.baseline, at.best)
+        """The best network so far, without most of its padding."""
+        inputs = _padded(len(self.conditional.inputs), 64)
+        outcomes = FIRST_TOKEN + FIRST_SPIKE + _padded(len(self.conditional.margin.spikes), 32)
+        outputs = 2 * COMPONENTS + outcomes
+        baseline, best = self.baseline, at.best
+        return Network(
+            baseline._replace(
+                centre=baseline.centre[:inputs],
+                slopes=baseline.slopes[:inputs],
+                logits=baseline.logits[:outcomes],
+            ),
+            best._replace(
+                first=best.first[:, :inputs],
+                last=best.last[:outputs],
+                last_bias=best.last_bias[:outputs],
+            ),
+        )
 
     def _training_rows(self, rng: np.random.Generator) -> Int[np.ndarray, "updates batch"]:
         """Stretches of the rows outside the validation rows, taken as a ring from a random start."""
@@ -183,9 +219,15 @@ class Member:
         places = (starts[:, None] + np.arange(self.sizes.batch)) % training
         return (self.validation.stop + places) % total
 
-    def _validate(self, weights: Weights) -> Float[np.ndarray, ""]:
-        batch = self.rows.stretch(self.validation, _padded(len(self.validation), 256))
-        return np.asarray(validation_loss(weights, self.baseline, batch))
+    def _validate(self, weights: Weights) -> tuple[Float[np.ndarray, ""], Float[np.ndarray, ""]]:
+        """The loss on the validation rows, and by how much it exceeds that on training rows."""
+        size = len(self.validation)
+        first = self.validation.stop if self.validation.start < size else self.validation.start - size
+        unseen, seen = (
+            np.asarray(validation_loss(weights, self.baseline, self.rows.stretch(rows, _padded(size, 256))))
+            for rows in (self.validation, range(first, first + size))
+        )
+        return unseen, np.asarray(unseen - seen)
 
 
 class Cohort:

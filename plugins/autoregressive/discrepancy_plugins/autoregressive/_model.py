@@ -1,23 +1,24 @@
 """The trained model: sampling from it, with or without conditions."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import count
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 import discrepancy_core as dc
 from discrepancy_core import extend
 
 from ._conditionals import Conditional, features_of
+from ._critic import Bins, Critic
 from ._drawing import Block
 from ._formulas import Formula, Table
 from ._network import Network
 from ._reservoir import Reservoir
-from ._rules import Equation, Rule
+from ._rules import Equation, Lookup, Order, Rule
 from ._saving import flatten
 from ._threads import in_threads
 
@@ -36,7 +37,15 @@ _MOST_FAILURES = 50_000
 
 
 class UnmetConditionError(ValueError):
-    """The model has no rows, or far too few, with the values that were given."""
+    """The model has no rows, or far too few, with the values that were given.
+
+    Attributes:
+        column: The place of a column whose value is impossible by itself, if there is one.
+    """
+
+    def __init__(self, message: str, column: int | None = None) -> None:
+        super().__init__(message)
+        self.column = column
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,17 +55,28 @@ class AutoregressiveModel(extend.Model):
     Attributes:
         conditionals: The columns, in the order in which they are drawn.
         networks: The ensemble of each.
+        critic: What decides which of the drawn rows are kept.
         example: The shape of one example. Its entries are the columns, in row-major order.
     """
 
     conditionals: tuple[Conditional, ...]
     networks: tuple[Network, ...]
+    critic: Critic
     example: tuple[int, ...]
 
-    @property
-    def rules(self) -> tuple[Rule, ...]:
-        """The rules that were found in the data, and that every sample obeys."""
-        return tuple(rule for each in self.conditionals for rule in each.rules)
+    def rules(self, names: Sequence[str] | None = None) -> tuple[str, ...]:
+        """The equations, dependencies and orders that were found, and that every sample obeys.
+
+        Args:
+            names: What to call the columns; by default `x0`, `x1` and so on.
+
+        Returns:
+            Each rule in words. Pairs of values that never occur together are not listed.
+        """
+        names = names or [f"x{place}" for place in range(len(self.conditionals))]
+        kinds = (Equation, Lookup, Order)
+        words = (r.describe(names) for k in kinds for r in self._rules if isinstance(r, k))
+        return tuple(dict.fromkeys(words))
 
     def sample(
         self,
@@ -83,18 +103,33 @@ class AutoregressiveModel(extend.Model):
         """
         n = dc.whole("n", n, 0)
         seed = int(extend.host_rng(key).integers(2**63))
-        fixed = self._encoded(given or {})
-        samples = np.empty((len(self.conditionals), n))
-        filled = 0
-        for table in self._tables(n, fixed, seed) if n else ():
-            table = table[:, : n - filled]
-            samples[:, filled : filled + table.shape[1]] = table
-            filled += table.shape[1]
-            if filled == n:
-                break
+        samples = self.table(n, seed, self._encoded(given or {}))
         for each in self.conditionals:
             samples[each.column] = each.margin.decode(samples[each.column])
         return samples.T.reshape(n, *self.example)
+
+    def bins_of(self, table: Table) -> Bins:
+        """Rows in the plugin's own numbers, as its critic reads them."""
+
+        def of_block(first: int) -> Bins:
+            own = table[:, first : first + _BLOCK]
+            block = self._block(own.shape[1])
+            for each in self.conditionals:
+                block.restore(each, own[each.column])
+            return block.bins(np.flatnonzero(self._is_judged))
+
+        return np.hstack(in_threads(of_block, range(0, table.shape[1], _BLOCK)))
+
+    def table(self, n: int, seed: int, fixed: Mapping[int, float]) -> Table:
+        """New rows in the plugin's own numbers, with some columns `fixed`."""
+        samples = np.empty((len(self.conditionals), n))
+        tables = self._tables(n, fixed, seed)
+        filled = 0
+        while filled < n:
+            table = next(tables)[:, : n - filled]
+            samples[:, filled : filled + table.shape[1]] = table
+            filled += table.shape[1]
+        return samples
 
     def arrays(self) -> Mapping[str, np.ndarray]:
         return self._saved[0]
@@ -102,20 +137,23 @@ class AutoregressiveModel(extend.Model):
     def description(self) -> Mapping[str, Any]:
         return self._saved[1]
 
-    @cached_property
-    def _saved(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-        return flatten(
-            {"conditionals": self.conditionals, "networks": self.networks, "example": self.example}
-        )
+    @property
+    def _rules(self) -> list[Rule]:
+        return [rule for each in self.conditionals for rule in each.rules]
 
     @cached_property
-    def _features(self) -> int:
-        """How many features all the columns give."""
+    def _saved(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+        return flatten({each.name: getattr(self, each.name) for each in fields(self)})
+
+    @cached_property
+    def _is_judged(self) -> Bool[np.ndarray, " features"]:
+        """For each feature of all the columns, whether the critic reads it."""
         nothing = np.zeros((len(self.conditionals), 0))
-        return sum(
-            len(features_of(each.margin, each.offsets, nothing[0], each.bases(nothing)))
-            for each in self.conditionals
-        )
+        judged = []
+        for each in self.conditionals:
+            size = len(features_of(each.margin, each.offsets, nothing[0], each.bases(nothing)))
+            judged += [place not in each.margin.smooth_features for place in range(size)]
+        return np.array(judged)
 
     def _encoded(self, given: Mapping[int, float]) -> dict[int, float]:
         margins = {each.column: each.margin for each in self.conditionals}
@@ -132,7 +170,8 @@ class AutoregressiveModel(extend.Model):
             if not (np.isfinite(value) and on_grid[0] and margin.allows(rounded)[0]):
                 raise UnmetConditionError(
                     f"The model never draws {value!r} in column {column}. Give a value like those "
-                    "in the data."
+                    "in the data.",
+                    column,
                 )
             fixed[column] = float(rounded[0])
         return fixed
@@ -144,7 +183,7 @@ class AutoregressiveModel(extend.Model):
         made = failed = 0
         for lot in count():
             # A few more than are wanted, since some rows run into a rule that they cannot obey.
-            wanted = (n - made) * 51 // 50 + 16
+            wanted = int((n - made) * 1.02 / self.critic.least_kept) + 32
             if fixed:
                 starts = self._conditioned(wanted, fixed, done, (seed, lot))
             else:
@@ -160,23 +199,27 @@ class AutoregressiveModel(extend.Model):
                 )
 
     def _block(self, rows: int, *stream: int) -> Block:
-        return Block(len(self.conditionals), self._features, rows, np.random.default_rng(stream))
+        rng = np.random.default_rng(stream)
+        return Block(len(self.conditionals), len(self._is_judged), rows, rng)
 
     def _finished(self, starts: Table, done: int, stream: tuple[int, ...]) -> list[Table]:
-        """The valid rows that come of drawing all but the first `done` columns of `starts`."""
+        """The rows that are valid and kept, after drawing all but the first `done` columns of `starts`."""
         size = _BLOCK if starts.shape[1] > 4 * _SMALL_BLOCK else _SMALL_BLOCK
 
         def finish(first: int) -> Table:
             own = starts[:, first : first + size]
             block = self._block(size, *stream, 0, first)
             # Neighbours in a block share their members of the ensembles, so they are scattered.
-            places = np.random.default_rng([*stream, 3, first]).permutation(size)
+            rng = np.random.default_rng([*stream, 3, first])
+            places = rng.permutation(size)
             for each in self.conditionals[:done]:
                 block.restore(each, own[each.column].take(places, mode="wrap"))
             for each, network in zip(self.conditionals[done:], self.networks[done:], strict=True):
                 block.draw(each, network)
+            chances = self.critic.log_chances(block.bins(np.flatnonzero(self._is_judged)))
+            kept = block.log_weights + chances > -rng.standard_exponential(size)
             rows = places.argsort()[: own.shape[1]]
-            return block.table.take(rows[block.log_weights[rows] == 0], axis=1)
+            return block.table.take(rows[kept[rows]], axis=1)
 
         return in_threads(finish, range(0, starts.shape[1], size))
 
@@ -225,7 +268,7 @@ class AutoregressiveModel(extend.Model):
         """For each given total, its last free part as a formula. Chance would never hit it."""
         order = [each.column for each in self.conditionals]
         solved = {}
-        for rule in self.rules:
+        for rule in self._rules:
             if isinstance(rule, Equation) and not np.isnan(fixed.get(rule.target, np.nan)):
                 free = [each for each in rule.formula.columns if each not in fixed]
                 if free and rule.formula.is_sum:

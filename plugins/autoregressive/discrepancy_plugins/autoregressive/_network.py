@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Float
 
 from discrepancy_core import extend
 
-from ._conditionals import COMPONENTS, FIRST_TIE, FIRST_TOKEN, SCALE_OF_COMPONENT, Observed
+from ._conditionals import COMPONENTS, FIRST_TIE, FIRST_TOKEN, SCALE_OF_COMPONENT, TRENDING, Observed
 
 Parameter = Array | np.ndarray
 #: The logit of an outcome that cannot occur. It is finite, so that gradients stay so.
@@ -78,12 +78,12 @@ def predict(
     """
     baseline, weights = network
     inputs = jnp.asarray(inputs) - baseline.centre
-    hidden = jax.nn.silu(weights.first @ inputs + weights.first_bias)
-    hidden = hidden + jax.nn.silu(weights.second @ hidden + weights.second_bias)
+    hidden = jax.nn.relu(weights.first @ inputs + weights.first_bias)
+    hidden = hidden + jax.nn.relu(weights.second @ hidden + weights.second_bias)
     shifts, log_scales, logits = jnp.split(
         weights.last @ hidden + weights.last_bias, [COMPONENTS, 2 * COMPONENTS]
     )
-    trend = (SCALE_OF_COMPONENT == 0)[:, None] * (baseline.slopes @ inputs)
+    trend = (np.arange(COMPONENTS) < TRENDING)[:, None] * (baseline.slopes @ inputs)
     always = jnp.ones((1, inputs.shape[1]), bool)
     available = jnp.concatenate(
         [

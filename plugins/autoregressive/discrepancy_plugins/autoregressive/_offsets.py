@@ -1,12 +1,13 @@
 """A column seen as an offset from a formula of earlier ones.
 
-A delivery date is hard to hit on the scale of all dates, and easy as days after the order.
+A delivery date is hard to hit on the scale of all dates, and easy as days after the order. The
+formula may also be nothing, with offsets on a coarser grid: that is heaping at round numbers.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Bool
@@ -15,15 +16,37 @@ from ._formulas import Formula, Table, regress
 from ._margins import Interval, Margin, compressed, interval_between
 from ._quantiles import Quantiles, Values
 
-MOST_OFFSETS = 3
+#: Three formulas, and one coarser grid.
+MOST_OFFSETS = 4
 _MOST_SINGLES = 12
 _MOST_PAIRED = 6
 # A regression that leaves more of the variance adds nothing to the network's own linear term.
 _MOST_LEFT = 0.1
 # What an offset must add to the held-out log likelihood, in nats a row.
-_LEAST_GAIN = 0.03
+_LEAST_GAIN = 0.05
 # Candidates are judged by a coarse histogram, with this many rows to a bin.
 _ROWS_A_BIN = 25
+_SHARES = (0.1, 0.5, 0.9)
+_NOTHING = Formula("sum", (), ())
+_ROUND_NUMBERS = tuple(digit * 10.0**power for power in range(-3, 7) for digit in (1, 5))
+_ROUND_SECONDS = (1.0, 60.0, 300.0, 900.0, 3600.0, 86_400.0)
+
+
+class Candidate(NamedTuple):
+    """A formula, and what offsets from it are multiples of."""
+
+    formula: Formula
+    step: float
+
+    def offsets(self, table: Table, values: Values, margin: Margin) -> Values:
+        """NaN off the grid. They are whole steps, so equal ones do not differ by rounding."""
+        exact = values - margin.grid.round(self.formula(table))
+        rounded = (exact / self.step).round() * self.step
+        off_grid = self.step > margin.step and np.abs(rounded - exact) > margin.step / 2
+        return np.where(off_grid, np.nan, rounded)
+
+    def half_step(self, values: Values, margin: Margin) -> Values:
+        return np.maximum(self.step / 2, margin.half_step(values))
 
 
 @dataclass(frozen=True)
@@ -32,20 +55,22 @@ class Offset:
 
     Attributes:
         formula: What is taken off, once rounded to the column's grid.
+        step: What the offsets are multiples of.
         tie: The commonest offset, which has an outcome of its own; `None` if none is common.
         quantiles: The map from normal scores to offsets.
         spread: Their typical size.
     """
 
     formula: Formula
+    step: float
     tie: float | None
     quantiles: Quantiles
     spread: float
 
     @classmethod
-    def of(cls, formula: Formula, table: Table, target: int, margin: Margin, fewest: int) -> Self | None:
+    def of(cls, candidate: Candidate, table: Table, target: int, margin: Margin, fewest: int) -> Self | None:
         """That of a table's rows, unless they are too few."""
-        offsets = _offsets(formula, table, table[target], margin)
+        offsets = candidate.offsets(table, table[target], margin)
         levels, counts = np.unique(offsets[~np.isnan(offsets)], return_counts=True)
         common = counts >= fewest
         tie = None
@@ -57,12 +82,17 @@ class Offset:
         if not len(quantiles.levels):
             return None
         spread = np.ptp(quantiles.at(np.array([-0.5, 0.5])))
-        return cls(formula, tie, quantiles, float(max(spread, margin.step)))
+        return cls(*candidate, tie, quantiles, float(max(spread, margin.step)))
+
+    def at(self, scores: Values) -> Values:
+        """The offsets at these normal scores."""
+        return (self.quantiles.at(scores) / self.step).round() * self.step
 
     def locate(self, table: Table, values: Values, margin: Margin) -> tuple[Interval, Bool[np.ndarray, " rows"]]:
         """The normal scores that give each value, and whether it is the tie."""
-        offsets = _offsets(self.formula, table, values, margin)
-        half = margin.half_step(values)
+        candidate = Candidate(self.formula, self.step)
+        offsets = candidate.offsets(table, values, margin)
+        half = candidate.half_step(values, margin)
         below = self.quantiles.below
         tied = np.abs(offsets - (np.nan if self.tie is None else self.tie)) < half
         return interval_between(below(offsets - half), below(offsets + half)), tied
@@ -73,38 +103,45 @@ class Offset:
 
 
 def choose_offsets(
-    sample: Table, target: int, parents: Sequence[int], margin: Margin, known: Sequence[Formula]
-) -> list[Formula]:
-    """The formulas that raise the held-out likelihood of a mixture of histograms most, greedily.
+    sample: Table, target: int, parents: Sequence[int], margin: Margin, known: Formula | None
+) -> list[Candidate]:
+    """The offsets that raise the held-out likelihood of a mixture of histograms most, greedily.
 
     Args:
         sample: Some of the rows, in random order.
         target: The column.
         parents: Earlier columns of numbers, the most related first.
         margin: The column's.
-        known: Formulas that are taken in any case.
+        known: A formula that is taken in any case.
     """
+    chosen = [] if known is None else [Candidate(known, margin.step)]
     sample = sample[:, ~np.isnan(sample[target])]
-    if sample.shape[1] < 2 * _ROWS_A_BIN:
-        return list(known)
-    nothing = Formula("sum", (target,), (0.0,))
-    best = _held_out_masses(nothing, sample, target, margin)
+    if margin.is_discrete or sample.shape[1] < 2 * _ROWS_A_BIN:
+        return chosen
+    own = Candidate(_NOTHING, margin.step)
+    best = np.max([_held_out_masses(each, sample, target, margin) for each in (own, *chosen)], 0)
     # A value that the histogram misses would make any gain look infinite.
     best = np.maximum(best, best[best > 0].min(initial=1))
-    chosen = list(known)
-    for formula in known:
-        best = np.maximum(best, _held_out_masses(formula, sample, target, margin))
-    candidates = dict.fromkeys(_candidates(sample, target, parents, margin))
-    masses = {each: _held_out_masses(each, sample, target, margin) for each in candidates}
-    while masses and len(chosen) < MOST_OFFSETS:
-        mixtures = [(f, (1 - s) * best + s * own) for f, own in masses.items() for s in (0.1, 0.5, 0.9)]
-        formula, mixed = max(mixtures, key=lambda each: np.log(each[1]).sum())
-        if np.log(mixed / best).mean() < max(_LEAST_GAIN, 10 / len(best)):
-            break
-        chosen.append(formula)
-        best = mixed
-        del masses[formula]
-    return chosen
+
+    def take(candidates: Iterable[Candidate], most: int) -> Iterator[Candidate]:
+        nonlocal best
+        masses = {each: _held_out_masses(each, sample, target, margin) for each in candidates}
+        for _ in range(min(most, len(masses))):
+            mixtures = ((it, best + share * (masses[it] - best)) for it in masses for share in _SHARES)
+            candidate, mixed = max(mixtures, key=lambda each: np.log(each[1]).sum())
+            if np.log(mixed / best).mean() < max(_LEAST_GAIN, 10 / len(best)):
+                return
+            best = mixed
+            del masses[candidate]
+            yield candidate
+
+    # Heaping is judged first, or an offset from any column of whole numbers would stand in for it.
+    steps = _ROUND_SECONDS if margin.periods else _ROUND_NUMBERS
+    span = np.ptp(margin.ends)
+    heaps = list(take((Candidate(_NOTHING, s) for s in steps if 2 * margin.step < s < span / 8), 1))
+    formulas = _candidates(sample, target, parents, margin)
+    chosen += take((Candidate(each, margin.step) for each in formulas), MOST_OFFSETS - 1 - len(chosen))
+    return chosen + heaps
 
 
 def _candidates(
@@ -127,18 +164,13 @@ def _candidates(
     yield from (each for each in sorted(sums, key=hits)[-1:] if hits(each))
 
 
-def _held_out_masses(formula: Formula, sample: Table, target: int, margin: Margin) -> Values:
+def _held_out_masses(candidate: Candidate, sample: Table, target: int, margin: Margin) -> Values:
     """The probability of each odd row's offset, under a histogram of the even rows'."""
-    offsets = _offsets(formula, sample, sample[target], margin)
+    offsets = candidate.offsets(sample, sample[target], margin)
     seen, unseen = offsets[::2], offsets[1::2]
     levels, counts = np.unique(seen[~np.isnan(seen)], return_counts=True)
     quantiles = Quantiles.of(levels, counts, counts >= 3, _ROWS_A_BIN)
     if not len(quantiles.levels):
         return np.zeros(len(unseen))
-    half = margin.half_step(sample[target, 1::2])
+    half = candidate.half_step(sample[target, 1::2], margin)
     return np.nan_to_num(quantiles.below(unseen + half) - quantiles.below(unseen - half))
-
-
-def _offsets(formula: Formula, table: Table, values: Values, margin: Margin) -> Values:
-    """In whole steps, so that equal offsets do not differ by rounding."""
-    return ((values - margin.grid.round(formula(table))) / margin.step).round() * margin.step

@@ -11,6 +11,8 @@ Values = Float[np.ndarray, " rows"]
 
 _MOST_KNOTS = 512
 _MOST_DECIMALS = 12
+_DAY = 86_400
+_MONTH = 365.25 / 12 * _DAY
 
 
 @dataclass(frozen=True)
@@ -20,10 +22,12 @@ class Grid:
     Attributes:
         decimals: What a value is rounded to, once divided by `unit`; `None` if it is not rounded.
         unit: What every value is a multiple of, such as a day's seconds.
+        month_day: For seconds that all fall on a month's first day, 0; on its last, -1.
     """
 
     decimals: int | None = None
     unit: float = 1.0
+    month_day: int | None = None
 
     @classmethod
     def of(cls, levels: Float[np.ndarray, " levels"]) -> Self:
@@ -35,6 +39,12 @@ class Grid:
         divisor = np.gcd.reduce(levels.astype(np.int64)) if decimals == 0 else 1
         return cls(decimals, float(max(divisor, 1)))
 
+    @classmethod
+    def of_timestamps(cls, seconds: Float[np.ndarray, " levels"]) -> "Grid":
+        """As `of`, but it also knows months."""
+        monthly = (cls(0, _MONTH, day) for day in (0, -1))
+        return next((it for it in monthly if (it.round(seconds) == seconds).all()), cls.of(seconds))
+
     @property
     def step(self) -> float:
         """The distance between neighbours, or 0."""
@@ -44,6 +54,10 @@ class Grid:
         """The nearest values on the grid."""
         if self.decimals is None:
             return values
+        if self.month_day is not None:
+            middles = (np.nan_to_num(values) + _MONTH / 2).astype(np.int64).astype("M8[s]")
+            starts = middles.astype("M8[M]").astype("M8[s]").astype(np.int64)
+            return np.where(np.isnan(values), np.nan, starts + self.month_day * _DAY)
         # Adding zero turns -0.0 into 0.0.
         return (values / self.unit).round(self.decimals) * self.unit + 0.0
 

@@ -1,5 +1,6 @@
 """Rules that every real row obeys, and so every drawn row must."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -46,6 +47,10 @@ class Lookup:
     def columns(self) -> tuple[int, ...]:
         return self.source, self.target
 
+    def describe(self, names: Sequence[str]) -> str:
+        target = f"whether {names[self.target]} is empty" if self.of_emptiness else names[self.target]
+        return f"{names[self.source]} {'' if self.known.all() else 'partly '}determines {target}"
+
     def look_up(self, table: Table, rows: Selection = slice(None)) -> tuple[Values, Flags]:
         """Each row's result, and whether it has one."""
         steps = self.edges.searchsorted(keys_of(table[self.source, rows], self.period))
@@ -70,6 +75,9 @@ class Equation:
     def columns(self) -> tuple[int, ...]:
         return *self.formula.columns, self.target
 
+    def describe(self, names: Sequence[str]) -> str:
+        return f"{names[self.target]} = {self.formula.describe(names)}"
+
     def holds(self, cells: Cells, rows: Selection) -> Flags:
         found = cells.values[self.target, rows]
         tolerance = np.maximum(self.tolerance, 8 * np.spacing(np.abs(found)))
@@ -87,6 +95,9 @@ class Order:
     @property
     def columns(self) -> tuple[int, ...]:
         return self.lesser, self.greater
+
+    def describe(self, names: Sequence[str]) -> str:
+        return f"{names[self.lesser]} {'<' if self.strict else '<='} {names[self.greater]}"
 
     def holds(self, cells: Cells, rows: Selection) -> Flags:
         breaks = np.greater_equal if self.strict else np.greater
@@ -106,7 +117,8 @@ class Exclusion:
         return self.first, self.second
 
     def holds(self, cells: Cells, rows: Selection) -> Flags:
-        return self.allowed[cells.tokens[self.first, rows], cells.tokens[self.second, rows]]
+        first = cells.tokens[self.first, rows].astype(np.int16)
+        return self.allowed.take(first * self.allowed.shape[1] + cells.tokens[self.second, rows])
 
 
 Rule: TypeAlias = Lookup | Equation | Order | Exclusion

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ._conditionals import Conditional
+from ._critic import Critic
 from ._formulas import Formula
 from ._margins import Margin
 from ._network import Baseline, Network, Weights
@@ -24,7 +25,7 @@ _RECORDS = {
     each.__name__: each
     for each in (
         *(Conditional, Margin, Grid, Quantiles, Week, Offset, Formula),
-        *(Lookup, Equation, Order, Exclusion, Network, Baseline, Weights),
+        *(Lookup, Equation, Order, Exclusion, Network, Baseline, Weights, Critic),
     )
 }
 

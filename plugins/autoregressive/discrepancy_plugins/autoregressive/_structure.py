@@ -22,7 +22,7 @@ _MOST_CELLS_TRAINED = 4_000_000
 _MOST_ROWS_TRAINED = 250_000
 # Rows that suggest rules and offsets, and measure dependence.
 _SAMPLE_ROWS = 4000
-MOST_INPUTS = 128
+_MOST_INPUTS = 192
 # Every earlier column gives one feature, up to this many. The most related then give them all.
 _MOST_BRIEF_PARENTS = 48
 _MOST_EXCLUSION_PARENTS = 12
@@ -75,9 +75,7 @@ def find_structure(
         if not margin.is_category:
             numbers = [each for each in parents if not margins[each].is_category]
             own += find_orders(table, sample, column, numbers)
-            chosen = formulas.get(column, [])
-            if not margin.is_discrete:
-                chosen = choose_offsets(sample, column, numbers, margin, chosen)
+            chosen = choose_offsets(sample, column, numbers, margin, formulas.get(column))
             fewest = max(columns[column].fewest, Column.fewest)
             found = (Offset.of(each, table[:, :trained], column, margin, fewest) for each in chosen)
             offsets = tuple(filter(None, found))
@@ -148,4 +146,4 @@ def _inputs(parents: Sequence[int], sizes: dict[int, int]) -> Int[np.ndarray, " 
     starts = dict(zip(sizes, np.cumsum([0, *sizes.values()]).tolist(), strict=False))
     brief = [starts[each] for each in parents[:_MOST_BRIEF_PARENTS]]
     full = [starts[each] + place for each in parents for place in range(1, sizes[each])]
-    return np.array([*brief, *full][:MOST_INPUTS], int)
+    return np.array([*brief, *full][:_MOST_INPUTS], int)

@@ -13,6 +13,7 @@ from jaxtyping import Float, PRNGKeyArray
 
 from discrepancy_core import extend
 
+from ._critic import Critic
 from ._members import Cohort, Member, Progress, Sizes
 from ._model import AutoregressiveModel
 from ._structure import Structure
@@ -25,7 +26,17 @@ _USUAL_ROUNDS = 30
 _ENSEMBLES = (8, 4, 2, 1)
 _MOST_STEPS = 400
 
-State = tuple[Progress, ...]
+# The critic needs this many real rows, and reads at most that many. It sees more drawn ones.
+_FEWEST_JUDGED, _MOST_JUDGED = 1000, 25_000
+_DRAWN_A_REAL_ROW = 4
+_TREES, _MOST_TREES_A_STEP = 200, 20
+
+
+class State(NamedTuple):
+    """Every network's progress, and the critic, which is neutral until the last step."""
+
+    networks: tuple[Progress, ...]
+    critic: Critic
 
 
 class Settings(NamedTuple):
@@ -48,7 +59,11 @@ class MaximumLikelihood(extend.Training[State]):
         self._most_rounds = _BUDGET / sizes.cost
         affordable = self._most_rounds / _USUAL_ROUNDS / len(self._conditionals)
         self._ensemble = settings.members or next(n for n in _ENSEMBLES if n <= max(affordable, 1))
-        cohort = Cohort(structure, sizes, int(extend.host_rng(key, 1).integers(2**63)))
+        self._seed = int(extend.host_rng(key, 1).integers(2**63))
+        self._judged = structure.table[:, :_MOST_JUDGED]
+        enough = self._judged.shape[1] >= _FEWEST_JUDGED
+        self._trees = min(_TREES, _MOST_TREES_A_STEP * self.steps) if enough else 0
+        cohort = Cohort(structure, sizes, self._seed)
         by_column = in_threads(lambda each: cohort.members(each, self._ensemble), self._conditionals)
         self._members = [member for own in by_column for member in own]
 
@@ -57,27 +72,35 @@ class MaximumLikelihood(extend.Training[State]):
         return self._asked_steps or _MOST_STEPS
 
     def init(self) -> State:
-        return tuple(in_threads(Member.start, self._members))
+        return State(tuple(in_threads(Member.start, self._members)), Critic.neutral(self._trees))
 
     def advance(
         self, state: State, steps: range
     ) -> tuple[State, Mapping[str, Float[np.ndarray, " 1"]]]:
-        jobs = zip(self._members, state, strict=True)
-        state = tuple(in_threads(lambda job: Member.take_round(*job), jobs))
-        return state, {"nll": np.array([sum(each.training_loss for each in state)]) / self._ensemble}
+        jobs = zip(self._members, state.networks, strict=True)
+        state = State(tuple(in_threads(lambda job: Member.take_round(*job), jobs)), state.critic)
+        if self._trees and (steps.start + 1 == self.steps or self.has_converged(state)):
+            state = state._replace(critic=self._fit_critic(self.model(state)))
+        loss = sum(each.training_loss for each in state.networks) / self._ensemble
+        return state, {"nll": np.array([loss])}
 
     def held_out(self, state: State) -> float:
-        return float(sum(each.best_loss for each in state)) / self._ensemble
+        return float(sum(each.best_loss for each in state.networks)) / self._ensemble
 
     def has_converged(self, state: State) -> bool:
-        rounds = sum(each.rounds for each in state)
+        rounds = sum(each.rounds for each in state.networks)
         spent = self._asked_steps is None and rounds >= self._most_rounds
-        return bool(spent or not any(each.is_active for each in state))
+        return bool(spent or not any(each.is_active for each in state.networks))
 
     def model(self, state: State) -> AutoregressiveModel:
-        networks = [member.network(at) for member, at in zip(self._members, state, strict=True)]
+        networks = list(map(Member.network, self._members, state.networks))
         ensembles = (
             jax.tree.map(lambda *each: np.stack(each), *networks[first : first + self._ensemble])
             for first in range(0, len(networks), self._ensemble)
         )
-        return AutoregressiveModel(self._conditionals, tuple(ensembles), self._example)
+        return AutoregressiveModel(self._conditionals, tuple(ensembles), state.critic, self._example)
+
+    def _fit_critic(self, model: AutoregressiveModel) -> Critic:
+        drawn = model.table(_DRAWN_A_REAL_ROW * self._judged.shape[1], self._seed, {})
+        rng = np.random.default_rng(self._seed)
+        return Critic.fit(model.bins_of(self._judged), model.bins_of(drawn), self._trees, rng)

@@ -25,8 +25,8 @@ def add_to(commands: Commands) -> ArgumentParser:
     parser.add_argument(
         "--out", type=Path, required=True, metavar="MODEL", help="the file to write"
     )
-    parser.add_argument("--steps", type=int, help="default: the method's own")
-    add_method(parser, "wgan-gp")
+    parser.add_argument("--steps", type=int, help="the most steps; default: the method's own")
+    add_method(parser, "autoregressive")
     return parser
 
 

@@ -1,11 +1,13 @@
 """Fitting a generator to a table."""
 
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
 
 import discrepancy_core as dc
 from discrepancy_core import extend
+from discrepancy_plugins.autoregressive import Autoregressive
 
 from ..io.options import Options, ReadingOptions
 from ..io.source import Source
@@ -13,17 +15,20 @@ from ..schema.coded import Coded
 from ..schema.fields import UNUSED, fewest_sharing
 from ..schema.notes import listed, privacy_notes, reading_notes
 from ..schema.tables import read_tables
+from .frames import FrameTypes
 from .marginal import Marginal
 from .model import TableModel
+from .numbering import described, to_numbers
 from .origin import Origin
 from .scores import Scorer
 
 _RANDOM_STREAM = 7
+_MOST_RULES_NAMED = 5
 
 
 def fit_table(
     table: Source,
-    method: dc.MethodLike = "wgan-gp",
+    method: dc.MethodLike = "autoregressive",
     *,
     steps: int | None = None,
     key: dc.Seed = 0,
@@ -37,7 +42,7 @@ def fit_table(
     Args:
         table: A path, a data frame, an Arrow table or an array, as for `compare`.
         method: The name of a method that can fit, or a method.
-        steps: Updates of the generator; by default the method's own number.
+        steps: The most steps of training; by default the method's own number.
         key: A JAX key or an integer.
         **options: `columns`, `ignore`, `keep` and the other reading options of `compare`.
 
@@ -47,9 +52,10 @@ def fit_table(
     Raises:
         KeyboardInterrupt: After Ctrl-C. A half-trained model is not returned.
     """
+    method = dc.method(method) if isinstance(method, str) else method
     [read] = read_tables({"table": table}, Options(**options))
     rng = extend.host_rng(key, _RANDOM_STREAM)
-    columns, scores, unlearned, thinned = [], [], [], []
+    columns, blocks, descriptions, unlearned, thinned = [], [], [], [], []
     for column in read.columns.values():
         field = column.field
         if field.kind in UNUSED:
@@ -63,16 +69,22 @@ def fit_table(
         if not scorer.width:
             unlearned.append(f"Did not learn {field.name}: too few rows share any of its values.")
             continue
-        scores.append(scorer.encode(ranks[coded.codes], coded.codes == 0, rng))
+        if isinstance(method, Autoregressive):
+            blocks.append(to_numbers(coded, ranks)[None])
+            descriptions.append(described(coded))
+        else:
+            blocks.append(scorer.encode(ranks[coded.codes], coded.codes == 0, rng).T)
         if not (marginal.smooth or field.private or set(coded.levels) <= set(marginal.levels)):
             thinned.append(field.name)
-    if not scores:
+    if not blocks:
         raise ValueError(
             f"{read.name} has no column of numbers, dates or categories to learn from. To use a "
             "column whatever it looks like, name it in --keep."
         )
 
-    fit = dc.fit(np.hstack(scores), method, steps=steps, key=key)
+    if isinstance(method, Autoregressive):
+        method = replace(method, columns=tuple(descriptions))
+    fit = dc.fit(np.vstack(blocks).T, method, steps=steps, key=key)
     if fit.status == "interrupted":
         raise KeyboardInterrupt
     notes = [*reading_notes(read), *unlearned]
@@ -82,4 +94,7 @@ def fit_table(
             f"Left out the values of {listed(thinned)} that are personal, or that fewer than "
             f"{fewest_sharing(read.rows)} rows hold; --keep COLUMN keeps them."
         )
-    return TableModel(fit, tuple(columns), Origin.of(table), tuple(notes))
+    model = TableModel(fit, tuple(columns), Origin.of(table), types=FrameTypes.of(table, columns))
+    if rules := model.rules:
+        notes.append(f"Samples obey what every row does: {listed(rules, _MOST_RULES_NAMED)}.")
+    return replace(model, notes=tuple(notes))

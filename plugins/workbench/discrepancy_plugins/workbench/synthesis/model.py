@@ -1,27 +1,30 @@
 """A generator of tables: sampling from it, saving it and loading it."""
 
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 import discrepancy_core as dc
 from discrepancy_core import extend
+from discrepancy_plugins.autoregressive import AutoregressiveModel
 
 from ..io.writing import TEXT_FORMATS, format_to_write, write_table
 from ..schema.decoding import spelled, typed
 from ..schema.fields import LABELLED, ORDERED, Field
+from .conditions import read_conditions
+from .drawing import draw
+from .frames import FrameTypes
 from .origin import Origin
 from .saved import from_metadata, to_metadata
 from .scores import Scorer
 
 _OPEN_WITH = "discrepancy_plugins.workbench.load_table"
 _MOST_CELLS = 1_000_000_000
-_TYPICAL_ROWS = 20_000
-_TYPICAL_KEY = 2**31 - 1
 _RANDOM_STREAM = 8
 
 
@@ -34,39 +37,63 @@ class TableModel:
         columns: Each column's field and distribution. None, for a model of a plain array.
         origin: What tells the table that it was fitted on from other files.
         notes: What `fit_table` changed in reading, did not learn or did not store. Not saved.
+        types: Those of the data frame that it was fitted on.
     """
 
     fit: dc.Fit
     columns: tuple[Scorer, ...]
     origin: Origin
     notes: tuple[str, ...] = ()
+    types: FrameTypes = field(default_factory=lambda: FrameTypes("polars", {}))
 
     @property
     def schema(self) -> tuple[Field, ...]:
         """What each column is."""
         return tuple(column.field for column in self.columns)
 
+    @property
+    def rules(self) -> tuple[str, ...]:
+        """In words, the equations, dependencies and orders of the table that samples obey."""
+        generator = self.fit.generator
+        if not (self.columns and isinstance(generator, AutoregressiveModel)):
+            return ()
+        return generator.rules([column.field.name for column in self.columns if column.width])
+
     def __repr__(self) -> str:
         return f"TableModel({len(self.columns)} columns, {self.fit.steps} steps)"
 
-    def sample(self, n: int, *, key: dc.Seed = 0) -> pl.DataFrame:
+    def sample(self, n: int, *, given: Mapping[str, Any] | None = None, key: dc.Seed = 0) -> Any:
         """Draw new rows.
 
         Args:
             n: How many.
+            given: One value for each of some columns, typed or as text, or `None` for an empty
+                cell. The other columns then follow their distribution among such rows.
             key: A JAX key or an integer. The same key gives the same rows.
 
         Returns:
-            A Polars frame with the table's columns, each in the type for its kind.
-        """
-        return self._frame(n, key, typed)
+            A pandas frame if the model was fitted on one, and otherwise a Polars frame. Columns
+            have the types that they had in a frame, or else the type for their kind.
 
-    def write(self, n: int, path: str | os.PathLike[str], *, key: dc.Seed = 0) -> None:
+        Raises:
+            ValueError: The model has no rows, or too few to sample, with the given values.
+        """
+        return self.types.frame(self._draw(n, given, key))
+
+    def write(
+        self,
+        n: int,
+        path: str | os.PathLike[str],
+        *,
+        given: Mapping[str, Any] | None = None,
+        key: dc.Seed = 0,
+    ) -> None:
         """Draw new rows into a file, whole or not at all.
 
         Args:
             n: How many.
             path: Its suffix gives the format. A text file spells dates as the table did.
+            given: As for `sample`.
             key: A JAX key or an integer.
 
         Raises:
@@ -78,7 +105,8 @@ class TableModel:
                 f"{path} is the table that the model was fitted on. Choose another name."
             )
         decode = spelled if format_to_write(path) in TEXT_FORMATS else typed
-        frame = self._frame(n, key, decode)
+        drawn = self._draw(n, given, key)
+        frame = pl.DataFrame([decode(each, values).alias(each.name) for each, values in drawn])
         no_formulas = [each.field.name for each in self.columns if _is_never_a_formula(each)]
         write_table(frame, path, no_formulas)
 
@@ -86,36 +114,31 @@ class TableModel:
         """Write the model to one safetensors file, atomically. `load_table` reads it."""
         if not self.columns:
             return self.fit.save(path)
-        metadata = to_metadata(self.columns, self.origin)
+        metadata = to_metadata(self.columns, self.origin, self.types)
         return replace(self.fit, open_with=_OPEN_WITH).save(path, metadata=metadata)
 
-    def _frame(
-        self, n: int, key: dc.Seed, decode: Callable[[Field, pl.Series], pl.Series]
-    ) -> pl.DataFrame:
-        drawn = self._draw(n, key)
-        return pl.DataFrame([decode(field, values).alias(field.name) for field, values in drawn])
-
-    def _draw(self, n: int, key: dc.Seed) -> Iterator[tuple[Field, pl.Series]]:
+    def _draw(
+        self, n: int, given: Mapping[str, Any] | None, key: dc.Seed
+    ) -> list[tuple[Field, pl.Series]]:
+        n = dc.whole("n", n, 0)
         width = self.fit.scaling.centre.size
         if n * max(width, len(self.columns)) > _MOST_CELLS:
             raise ValueError(
                 f"{n:,} rows pass the limit of a billion cells. Sample in several runs."
             )
-        scores = self.fit.sample(n, key=key).reshape(n, width)
         if not self.columns:
-            for place, values in enumerate(scores.T):
-                yield Field(f"column_{place}", "number"), pl.Series(values)
-            return
-        typical = self.fit.sample(_TYPICAL_ROWS, key=_TYPICAL_KEY)
+            if given:
+                raise ValueError("given needs a model of a table. Fit one with fit_table.")
+            values = enumerate(self.fit.sample(n, key=key).reshape(n, width).T)
+            return [(Field(f"column_{place}", "number"), pl.Series(own)) for place, own in values]
+        conditions = {} if given is None else read_conditions(given, self.columns)
+        learned = {place: column for place, column in enumerate(self.columns) if column.width}
+        drawn = draw(self.fit, learned, n, key, conditions)
         rng = extend.host_rng(key, _RANDOM_STREAM)
-        start = 0
-        for column in self.columns:
-            own = slice(start, start + column.width)
-            start += column.width
-            if column.width:
-                yield column.field, column.decode(scores[:, own], typical[:, own])
-            else:
-                yield column.field, _made_up(column, n, rng)
+        return [
+            (column.field, drawn[place] if column.width else _made_up(column, n, rng))
+            for place, column in enumerate(self.columns)
+        ]
 
 
 def load_table(path: str | os.PathLike[str]) -> TableModel:
@@ -130,10 +153,10 @@ def load_table(path: str | os.PathLike[str]) -> TableModel:
     if fit.open_with != _OPEN_WITH:
         return TableModel(fit, (), Origin())
     try:
-        columns, origin = from_metadata(fit.metadata)
+        columns, origin, types = from_metadata(fit.metadata)
     except (KeyError, TypeError) as error:
         raise ValueError(f"{path} is damaged ({error!r}). Use another copy.") from error
-    return TableModel(replace(fit, open_with=None), columns, origin)
+    return TableModel(replace(fit, open_with=None), columns, origin, types=types)
 
 
 def _is_never_a_formula(column: Scorer) -> bool:

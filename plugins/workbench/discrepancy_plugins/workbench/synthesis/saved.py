@@ -5,27 +5,31 @@ from dataclasses import asdict
 from typing import Any
 
 from ..schema.fields import DAY, Field, Spelling
+from .frames import FrameTypes
 from .marginal import Marginal
 from .origin import Origin
 from .scores import Scorer
 
 
-def to_metadata(columns: tuple[Scorer, ...], origin: Origin) -> dict[str, Any]:
+def to_metadata(columns: tuple[Scorer, ...], origin: Origin, types: FrameTypes) -> dict[str, Any]:
     """What `from_metadata` reads."""
     return {
         "schema": [asdict(column.field) for column in columns],
         "marginals": [asdict(column.marginal) for column in columns],
         "origin": asdict(origin),
+        "frame": asdict(types),
     }
 
 
-def from_metadata(metadata: Mapping[str, Any]) -> tuple[tuple[Scorer, ...], Origin]:
-    """The columns and the origin of a model in any format version."""
+def from_metadata(metadata: Mapping[str, Any]) -> tuple[tuple[Scorer, ...], Origin, FrameTypes]:
+    """The columns, the origin and the frame's types of a model in any format version."""
+    # Before version 3, samples always came in Polars' usual types.
+    types = FrameTypes.from_json(metadata.get("frame", {"library": "polars", "columns": {}}))
     if "schema" not in metadata:
-        return _from_version_1(metadata), Origin()
+        return _from_version_1(metadata), Origin(), types
     fields = map(Field.from_json, metadata["schema"])
     marginals = (Marginal(**each) for each in metadata["marginals"])
-    return tuple(map(Scorer, fields, marginals)), Origin(**metadata["origin"])
+    return tuple(map(Scorer, fields, marginals)), Origin(**metadata["origin"]), types
 
 
 def _from_version_1(metadata: Mapping[str, Any]) -> tuple[Scorer, ...]:
