@@ -23,7 +23,10 @@ if name == "workbench":
     assert said.startswith("The tables differ") and "<h1>" in Path("page.html").read_text("utf-8")
 else:
     own = [each for each, info in dc.methods().items() if info.distribution.endswith(f"-{name}")]
-    if "two_sample_test" in dc.methods()[own[0]].verbs:
+    if dc.methods()[own[0]].verbs == ("fit",):
+        dc.fit(x + 5, own[0], steps=2).save("model")
+        assert abs(dc.load("model").sample(500).mean() - 5) < 0.5
+    elif "two_sample_test" in dc.methods()[own[0]].verbs:
         assert dc.two_sample_test(x, y + 2, own[0]).p_value <= 0.01
     else:
         assert dc.independence_test(x, x + y / 5, own[0], permutations=199).p_value <= 0.01

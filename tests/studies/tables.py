@@ -58,7 +58,9 @@ def copying(training, held_out, generated):
         for each in codes:
             distances += 2 * (each[rows, None] != each[: len(real)])
         to_training, to_held_out = (half.min(axis=1) for half in np.hsplit(distances, 2))
-        nearer.append(np.where(np.isclose(to_training, to_held_out), 0.5, to_training < to_held_out))
+        nearer.append(
+            np.where(np.isclose(to_training, to_held_out), 0.5, to_training < to_held_out)
+        )
     return np.concatenate(nearer).mean()
 
 

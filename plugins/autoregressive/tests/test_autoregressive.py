@@ -37,6 +37,7 @@ def chain():
     return fitted(kind, x, rng.normal(x), columns=[Column("category"), Column(), Column()])
 
 
+@pytest.mark.slow
 def test_a_condition_on_the_last_column_follows_bayes(chain):
     kind, x, y = chain.sample(4000, given={2: 2.0}).T
     odds = 0.3 / 0.7 * stats.norm.pdf(2, 2, 2**0.5) / stats.norm.pdf(2, 0, 2**0.5)
@@ -47,11 +48,13 @@ def test_a_condition_on_the_last_column_follows_bayes(chain):
         assert x[kind == each].var() == pytest.approx(0.5, abs=0.1)
 
 
+@pytest.mark.slow
 def test_a_condition_on_the_first_column_and_on_both_ends(chain):
     assert chain.sample(4000, given={0: 1})[:, 2].mean() == pytest.approx(2, abs=0.12)
     assert chain.sample(2000, given={0: 1, 2: 0.0})[:, 1].mean() == pytest.approx(1, abs=0.15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("given", [{0: 2}, {1: 50.0}, {1: np.nan}])
 def test_an_impossible_value_is_refused(chain, given):
     with pytest.raises(UnmetConditionError, match="never draws"):
@@ -71,11 +74,27 @@ def test_bad_settings_are_refused():
 def orders(request):
     rng, rows = np.random.default_rng(1), request.param
     price, fee = rng.lognormal(3, 1, (2, rows)).round(2)
-    count, shop, age = rng.integers(1, 9, rows), rng.integers(12, size=rows), rng.uniform(10, 80, rows)
+    count, shop, age = (
+        rng.integers(1, 9, rows),
+        rng.integers(12, size=rows),
+        rng.uniform(10, 80, rows),
+    )
     start = (19_000 + rng.integers(1000, size=rows)) * DAY
     end = np.where(shop < 4, EMPTY, start + rng.geometric(0.01, rows) * DAY)
     cost = (price * count).round(2)
-    cells = (cost + fee).round(2), cost, price, count, fee, shop % 3, shop, end, start, age > 40, age
+    cells = (
+        (cost + fee).round(2),
+        cost,
+        price,
+        count,
+        fee,
+        shop % 3,
+        shop,
+        end,
+        start,
+        age > 40,
+        age,
+    )
     kinds = ["number"] * 5 + ["category"] * 2 + ["timestamp"] * 2 + ["category", "number"]
     return fitted(*cells, columns=[Column(each, EMPTY) for each in kinds], steps=2)
 

@@ -82,6 +82,7 @@ def test_an_adversarial_model_meets_conditions_by_rejection(table):
         model.sample(5, given={"fee": 20.123})
 
 
+@pytest.mark.slow
 def test_a_polars_frame_comes_back_with_its_types(rng, tmp_path):
     small = pl.Series(rng.integers(3, size=ROWS))
     labels = pl.Series(["low", "mid", "high"]).gather(small)
@@ -102,6 +103,7 @@ def test_a_polars_frame_comes_back_with_its_types(rng, tmp_path):
     assert load_table(tmp_path / "model").sample(50).schema == table.schema
 
 
+@pytest.mark.slow
 def test_a_pandas_frame_comes_back_with_its_types(rng, tmp_path):
     small = rng.integers(3, size=ROWS)
     moments = pd.to_datetime(rng.integers(1.6e9, 1.7e9, ROWS), unit="s", utc=True)
@@ -141,5 +143,7 @@ def test_no_rare_or_personal_value_is_anywhere_in_the_file(rng, tmp_path):
     numbers = np.concatenate([each.ravel() for each in load_file(path).values()])
     secrets = np.concatenate([phones, amounts, 2 * amounts])
     assert not np.isin(secrets, numbers).any()
-    assert not any(str(each).encode() in path.read_bytes() for each in ["hermit", *phones, *amounts])
+    assert not any(
+        str(each).encode() in path.read_bytes() for each in ["hermit", *phones, *amounts]
+    )
     assert set(model.sample(2000)["kind"]) == {"a", "b"}

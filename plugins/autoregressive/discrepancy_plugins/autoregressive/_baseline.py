@@ -7,7 +7,15 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy.special import ndtr, softmax
 
-from ._conditionals import COMPONENTS, FIRST_TIE, FIRST_TOKEN, LOCAL, SCALE_OF_COMPONENT, TRENDING, Observed
+from ._conditionals import (
+    COMPONENTS,
+    FIRST_TIE,
+    FIRST_TOKEN,
+    LOCAL,
+    SCALE_OF_COMPONENT,
+    TRENDING,
+    Observed,
+)
 from ._network import IMPOSSIBLE, Baseline
 from ._quantiles import Values, normal_scores
 
@@ -31,7 +39,7 @@ def fit_baseline(
     counted: Bool[np.ndarray, " rows"],
     possible: Bool[np.ndarray, " outcomes"],
 ) -> Baseline:
-    """The baseline of a column, with its `chosen` features, from the rows that count towards its likelihood."""
+    """The baseline of a column with its `chosen` features, from the rows that are `counted`."""
     rows = np.flatnonzero(counted)[:_MOST_ROWS]
     inputs = features[chosen, : rows.max(initial=0) + 1].take(rows, axis=1)
     observed = Observed(*(each[..., rows] for each in observed))

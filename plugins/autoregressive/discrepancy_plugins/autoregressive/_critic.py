@@ -22,8 +22,8 @@ _BINS_A_UNIT = 16
 _LEARNING_RATE = 0.12
 # A leaf's value is shrunk as if it had this many more real rows, on which the model was right.
 _PRIOR_ROWS = 60.0
-# Each tree chooses among some of the features, to save time.
-_FEATURES_A_TREE = 16
+# Each tree chooses among some of the features, to save time; seldom the flag of a rare label.
+_FEATURES_A_TREE = 20
 # The ratio is capped so that this share of the rows is kept, which bounds the cost of sampling.
 _KEPT = 0.8
 
@@ -63,9 +63,10 @@ class Critic(NamedTuple):
         curvature = prior * (1 - prior)
         damping = _PRIOR_ROWS / prior
         scores = np.zeros(len(is_real))
+        variances = np.array([each.var() + 1e-9 for each in bins])
         for tree in range(trees):
             residuals = is_real - expit(scores + np.log(prior / (1 - prior)))
-            candidates = rng.permutation(len(bins))[:_FEATURES_A_TREE]
+            candidates = np.argsort(rng.exponential(size=len(bins)) / variances)[:_FEATURES_A_TREE]
             leaves = np.zeros(len(scores), np.intp)
             for level in range(_DEPTH):
                 splits = (_split(bins[c], leaves, 2**level, residuals, damping) for c in candidates)

@@ -43,7 +43,9 @@ def find_formulas(
     return [(target, formula) for _, target, formula in sorted(found, key=lambda each: each[0])]
 
 
-def confirm_equation(table: Table, target: int, formula: Formula, margin: Margin) -> Equation | None:
+def confirm_equation(
+    table: Table, target: int, formula: Formula, margin: Margin
+) -> Equation | None:
     """The formula as a rule, if no row breaks it."""
     exact = is_exact(formula, table, target, margin)
     return Equation(target, formula, 0.501 * margin.step) if exact else None
@@ -105,7 +107,7 @@ def _promising(groups: _Groups, codes: Int[np.ndarray, "targets rows"]) -> list[
 def _steps(
     groups: _Groups, outcomes: Values, column: Column, of_emptiness: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
-    """The edges, results and known steps of a lookup, if it is far shorter than what it explains."""
+    """A lookup's edges, results and known steps, if it is far shorter than what it explains."""
     coded = _grouped(outcomes)
     results = coded.of_rows[groups.first_rows]
     pure = np.bincount(groups.of_rows, coded.of_rows != results[groups.of_rows]) == 0
@@ -128,8 +130,6 @@ def _steps(
         return None
     edges = groups.keys[starts[1:] - 1] / 2 + groups.keys[starts[1:]] / 2
     values = np.where(known, outcomes[groups.first_rows[starts]], 0)
-    if np.isfinite(groups.keys[-1]):
-        return edges, values, known
     return np.minimum(edges, np.finfo(float).max), values, known
 
 
@@ -163,5 +163,7 @@ def find_exclusion(
     for axis in (0, 1):
         # A token that goes with just one other excludes all the rest, however rare each is.
         single = (counts > 0).sum(axis=axis, keepdims=True) == 1
-        excluded |= single & (absent.sum(axis=axis, keepdims=True) >= _LEAST_EXPECTED) & (absent > 0)
+        excluded |= (
+            single & (absent.sum(axis=axis, keepdims=True) >= _LEAST_EXPECTED) & (absent > 0)
+        )
     return Exclusion(first, second, ~excluded) if excluded.any() else None

@@ -120,7 +120,11 @@ class Block:
         return np.flatnonzero(alive & ~known)
 
     def _run(
-        self, program: Callable[..., PyTree], conditional: Conditional, network: Network, more: PyTree
+        self,
+        program: Callable[..., PyTree],
+        conditional: Conditional,
+        network: Network,
+        more: PyTree,
     ) -> PyTree:
         inputs = self._features[conditional.padded_inputs(network.weights.first.shape[-1])]
         turn = int(self._rng.integers(len(network.weights.first)))
@@ -171,7 +175,9 @@ class Block:
         self.log_weights[rows] = -np.inf
         return tries
 
-    def _add_features(self, conditional: Conditional, bases: Float[np.ndarray, "offsets rows"]) -> None:
+    def _add_features(
+        self, conditional: Conditional, bases: Float[np.ndarray, "offsets rows"]
+    ) -> None:
         margin = conditional.margin
         values = self.table[conditional.column]
         features = features_of(margin, conditional.offsets, values, bases)

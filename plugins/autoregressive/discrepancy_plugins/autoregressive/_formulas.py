@@ -52,7 +52,9 @@ class Formula:
             return " * ".join([f"{self.constant:g}"] * (self.constant != 1) + powers)
         parts = [f"{weight:g} * {names[column]}" for column, weight in terms]
         parts = [re.sub(r"^(-?)1 \* ", r"\1", each) for each in parts]
-        return " + ".join(parts + [f"{self.constant:g}"] * (self.constant != 0)).replace("+ -", "- ")
+        return " + ".join(parts + [f"{self.constant:g}"] * (self.constant != 0)).replace(
+            "+ -", "- "
+        )
 
     def solved_for(self, column: int, result: int) -> "Formula":
         """The formula for one of its columns, given the others and the column with its result."""
@@ -107,7 +109,9 @@ def regress(
         residuals = cells[0] - rounded @ cells[chosen]
         if np.var(residuals) > (1.1 * left + _NOTHING_LEFT) * spreads[0] ** 2:
             continue
-        centre = residuals.mean() if operation == "sum" else np.exp(np.median(residuals).clip(-200, 200))
+        centre = (
+            residuals.mean() if operation == "sum" else np.exp(np.median(residuals).clip(-200, 200))
+        )
         terms = [(c, w) for c, w in zip(used, rounded.tolist(), strict=True) if w]
         if terms:
             formula = Formula(operation, *map(tuple, zip(*terms, strict=True)))  # pyright: ignore[reportArgumentType]

@@ -240,9 +240,12 @@ class Margin:
         return np.concatenate(blocks, dtype=np.float32)
 
     @property
-    def smooth_features(self) -> range:
-        """The places of the features that only restate the first, which a tree has no use for."""
-        return range(0) if self.is_discrete else range(1, 2 + len(_RAMPS))
+    def essential_features(self) -> list[int]:
+        """The places of the features from which a tree can work out the others."""
+        last = len(self.features(np.zeros(0))) - 1
+        if self.is_category:
+            return list(range(last + 1))
+        return [0, last] if self.has_empty else [0]
 
     def _share_of(self, atoms: Float[np.ndarray, " atoms"]) -> float:
         return np.diff(self.quantiles.shares)[np.isin(self.quantiles.levels[1:], atoms)].sum()

@@ -14,6 +14,7 @@ from ._network import Baseline, Network, Weights
 from ._structure import Structure
 from ._updates import Batch, Optimised, Rates, start_optimising, take_updates, validation_loss
 
+# These rates did best among a few tried on Default, Shoppers and Beijing.
 _LEARNING_RATE = 0.015
 _WEIGHT_DECAY = 0.1
 _SPARSITY = 0.3
@@ -25,8 +26,9 @@ _LEAST_GAIN = 5e-4
 _PATIENCE = 4
 _MOST_HALVINGS = 3
 # A network may do this many nats a row better on its training rows than on others. Past that it
-# is learning rows by heart: its weights are not taken, and its weight decay grows.
-_MOST_GAP = 0.15
+# is learning rows by heart: its weights are not taken, and its weight decay grows. In a smooth
+# column much of the gap is in the last digits, which bring a row no nearer to a real one.
+_MOST_GAP, _MOST_GAP_IF_SMOOTH = 0.15, 0.5
 _DECAY_GROWTH = 1.5
 _FOLDS = 8
 _MOST_VALIDATION_ROWS = 3072
@@ -57,7 +59,7 @@ class Sizes(NamedTuple):
 
     @property
     def cost(self) -> float:
-        """The work of a round, in updates at a batch of 256 and a width of 64; fitted to timings."""
+        """Roughly the work of a round, in updates at a batch of 256 and a width of 64."""
         return (self.updates + 12) * (0.2 + 0.8 * self.batch / 256) * (0.4 + 0.6 * self.width / 64)
 
 
@@ -170,13 +172,16 @@ class Member:
             sparsity=_SPARSITY,
             averaging=1 / (self.sizes.updates * min(_ROUNDS_AVERAGED, rounds / 4)),
         )
-        batches = self.rows.batches(self._training_rows(np.random.default_rng([*self.seed, rounds])))
+        batches = self.rows.batches(
+            self._training_rows(np.random.default_rng([*self.seed, rounds]))
+        )
         optimised, training_loss = jax.device_get(
             take_updates(at.optimised, self.baseline, batches, rates)
         )
         loss, gap = self._validate(optimised.average)
         # The first gap is mostly the luck of which rows were chosen, and so cancels.
-        overfits = gap - at.first_gap > _MOST_GAP
+        most_gap = _MOST_GAP if self.conditional.margin.coarseness else _MOST_GAP_IF_SMOOTH
+        overfits = gap - at.first_gap > most_gap
         loss = np.inf if overfits else loss
         stalled = 0 if loss < at.best_loss - _LEAST_GAIN else at.stalled + 1
         return Progress(
@@ -211,20 +216,26 @@ class Member:
         )
 
     def _training_rows(self, rng: np.random.Generator) -> Int[np.ndarray, "updates batch"]:
-        """Stretches of the rows outside the validation rows, taken as a ring from a random start."""
+        """Stretches of the other rows than the validation rows, as a ring from a random start."""
         total = len(self.rows.counted)
         training = total - len(self.validation)
         stretches = rng.permutation(-(-training // self.sizes.batch))
-        starts = rng.integers(training) + np.resize(stretches, self.sizes.updates) * self.sizes.batch
+        starts = (
+            rng.integers(training) + np.resize(stretches, self.sizes.updates) * self.sizes.batch
+        )
         places = (starts[:, None] + np.arange(self.sizes.batch)) % training
         return (self.validation.stop + places) % total
 
     def _validate(self, weights: Weights) -> tuple[Float[np.ndarray, ""], Float[np.ndarray, ""]]:
         """The loss on the validation rows, and by how much it exceeds that on training rows."""
         size = len(self.validation)
-        first = self.validation.stop if self.validation.start < size else self.validation.start - size
+        first = (
+            self.validation.stop if self.validation.start < size else self.validation.start - size
+        )
         unseen, seen = (
-            np.asarray(validation_loss(weights, self.baseline, self.rows.stretch(rows, _padded(size, 256))))
+            np.asarray(
+                validation_loss(weights, self.baseline, self.rows.stretch(rows, _padded(size, 256)))
+            )
             for rows in (self.validation, range(first, first + size))
         )
         return unseen, np.asarray(unseen - seen)

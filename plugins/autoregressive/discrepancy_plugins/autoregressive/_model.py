@@ -29,6 +29,7 @@ _MOST_BLOCKS_AT_ONCE = 32
 # wanted if that is more.
 _MOST_PROPOSED_CELLS = 30_000_000
 _MOST_PROPOSED_A_ROW = 50
+_MOST_FRUITLESS_BLOCKS = 24
 _FEWEST_KEPT = 200
 # The least effective sample size that still stands for a distribution.
 _FEWEST_EFFECTIVE = 20
@@ -152,7 +153,7 @@ class AutoregressiveModel(extend.Model):
         judged = []
         for each in self.conditionals:
             size = len(features_of(each.margin, each.offsets, nothing[0], each.bases(nothing)))
-            judged += [place not in each.margin.smooth_features for place in range(size)]
+            judged += np.isin(range(size), each.margin.essential_features).tolist()
         return np.array(judged)
 
     def _encoded(self, given: Mapping[int, float]) -> dict[int, float]:
@@ -187,7 +188,9 @@ class AutoregressiveModel(extend.Model):
             if fixed:
                 starts = self._conditioned(wanted, fixed, done, (seed, lot))
             else:
-                starts = np.empty((len(self.conditionals), min(wanted, _BLOCK * _MOST_BLOCKS_AT_ONCE)))
+                starts = np.empty(
+                    (len(self.conditionals), min(wanted, _BLOCK * _MOST_BLOCKS_AT_ONCE))
+                )
             for table in self._finished(starts, done, (seed, lot)):
                 made += table.shape[1]
                 yield table
@@ -203,7 +206,7 @@ class AutoregressiveModel(extend.Model):
         return Block(len(self.conditionals), len(self._is_judged), rows, rng)
 
     def _finished(self, starts: Table, done: int, stream: tuple[int, ...]) -> list[Table]:
-        """The rows that are valid and kept, after drawing all but the first `done` columns of `starts`."""
+        """The rows that are kept, after drawing all but the first `done` columns of `starts`."""
         size = _BLOCK if starts.shape[1] > 4 * _SMALL_BLOCK else _SMALL_BLOCK
 
         def finish(first: int) -> Table:
@@ -255,7 +258,7 @@ class AutoregressiveModel(extend.Model):
             )
             proposed += more
             # Values that no proposal of so many can reach break a rule.
-            if not reservoir.effective_size and proposed >= most // 8:
+            if not reservoir.effective_size and proposed >= _MOST_FRUITLESS_BLOCKS:
                 break
         if reservoir.effective_size < _FEWEST_EFFECTIVE:
             raise UnmetConditionError(

@@ -12,7 +12,14 @@ from jaxtyping import Array, Bool, Float
 
 from discrepancy_core import extend
 
-from ._conditionals import COMPONENTS, FIRST_TIE, FIRST_TOKEN, SCALE_OF_COMPONENT, TRENDING, Observed
+from ._conditionals import (
+    COMPONENTS,
+    FIRST_TIE,
+    FIRST_TOKEN,
+    SCALE_OF_COMPONENT,
+    TRENDING,
+    Observed,
+)
 
 Parameter = Array | np.ndarray
 #: The logit of an outcome that cannot occur. It is finite, so that gradients stay so.
@@ -77,13 +84,17 @@ def predict(
         usable: Whether each offset has a value to start from.
     """
     baseline, weights = network
-    inputs = jnp.asarray(inputs) - baseline.centre
-    hidden = jax.nn.relu(weights.first @ inputs + weights.first_bias)
+    inputs = jnp.asarray(inputs)
+    # Centring goes into the bias, which saves a pass over the inputs.
+    bias = weights.first_bias - weights.first @ baseline.centre
+    hidden = jax.nn.relu(weights.first @ inputs + bias)
     hidden = hidden + jax.nn.relu(weights.second @ hidden + weights.second_bias)
     shifts, log_scales, logits = jnp.split(
         weights.last @ hidden + weights.last_bias, [COMPONENTS, 2 * COMPONENTS]
     )
-    trend = (np.arange(COMPONENTS) < TRENDING)[:, None] * (baseline.slopes @ inputs)
+    trend = (np.arange(COMPONENTS) < TRENDING)[:, None] * (
+        baseline.slopes @ inputs - baseline.slopes @ baseline.centre
+    )
     always = jnp.ones((1, inputs.shape[1]), bool)
     available = jnp.concatenate(
         [

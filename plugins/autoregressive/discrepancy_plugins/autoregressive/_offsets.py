@@ -23,7 +23,7 @@ _MOST_PAIRED = 6
 # A regression that leaves more of the variance adds nothing to the network's own linear term.
 _MOST_LEFT = 0.1
 # What an offset must add to the held-out log likelihood, in nats a row.
-_LEAST_GAIN = 0.05
+_LEAST_GAIN = 0.025
 # Candidates are judged by a coarse histogram, with this many rows to a bin.
 _ROWS_A_BIN = 25
 _SHARES = (0.1, 0.5, 0.9)
@@ -68,7 +68,9 @@ class Offset:
     spread: float
 
     @classmethod
-    def of(cls, candidate: Candidate, table: Table, target: int, margin: Margin, fewest: int) -> Self | None:
+    def of(
+        cls, candidate: Candidate, table: Table, target: int, margin: Margin, fewest: int
+    ) -> Self | None:
         """That of a table's rows, unless they are too few."""
         offsets = candidate.offsets(table, table[target], margin)
         levels, counts = np.unique(offsets[~np.isnan(offsets)], return_counts=True)
@@ -88,7 +90,9 @@ class Offset:
         """The offsets at these normal scores."""
         return (self.quantiles.at(scores) / self.step).round() * self.step
 
-    def locate(self, table: Table, values: Values, margin: Margin) -> tuple[Interval, Bool[np.ndarray, " rows"]]:
+    def locate(
+        self, table: Table, values: Values, margin: Margin
+    ) -> tuple[Interval, Bool[np.ndarray, " rows"]]:
         """The normal scores that give each value, and whether it is the tie."""
         candidate = Candidate(self.formula, self.step)
         offsets = candidate.offsets(table, values, margin)
@@ -127,7 +131,9 @@ def choose_offsets(
         nonlocal best
         masses = {each: _held_out_masses(each, sample, target, margin) for each in candidates}
         for _ in range(min(most, len(masses))):
-            mixtures = ((it, best + share * (masses[it] - best)) for it in masses for share in _SHARES)
+            mixtures = (
+                (it, best + share * (masses[it] - best)) for it in masses for share in _SHARES
+            )
             candidate, mixed = max(mixtures, key=lambda each: np.log(each[1]).sum())
             if np.log(mixed / best).mean() < max(_LEAST_GAIN, 10 / len(best)):
                 return
@@ -140,7 +146,9 @@ def choose_offsets(
     span = np.ptp(margin.ends)
     heaps = list(take((Candidate(_NOTHING, s) for s in steps if 2 * margin.step < s < span / 8), 1))
     formulas = _candidates(sample, target, parents, margin)
-    chosen += take((Candidate(each, margin.step) for each in formulas), MOST_OFFSETS - 1 - len(chosen))
+    chosen += take(
+        (Candidate(each, margin.step) for each in formulas), MOST_OFFSETS - 1 - len(chosen)
+    )
     return chosen + heaps
 
 

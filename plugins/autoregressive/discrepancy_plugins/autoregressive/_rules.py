@@ -48,7 +48,9 @@ class Lookup:
         return self.source, self.target
 
     def describe(self, names: Sequence[str]) -> str:
-        target = f"whether {names[self.target]} is empty" if self.of_emptiness else names[self.target]
+        target = (
+            f"whether {names[self.target]} is empty" if self.of_emptiness else names[self.target]
+        )
         return f"{names[self.source]} {'' if self.known.all() else 'partly '}determines {target}"
 
     def look_up(self, table: Table, rows: Selection = slice(None)) -> tuple[Values, Flags]:

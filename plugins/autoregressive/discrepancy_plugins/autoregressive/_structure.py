@@ -49,7 +49,9 @@ def find_structure(
     rows = rng.choice(len(data), min(len(data), _MOST_CELLS_READ // len(columns)), replace=False)
     trained = min(len(rows), _MOST_ROWS_TRAINED, _MOST_CELLS_TRAINED // len(columns))
     table, margins, profiles = _encode(data, rows, columns, trained)
-    cells = Cells(table, np.array([m.tokens(v).astype(np.int8) for m, v in zip(margins, table, strict=True)]))
+    cells = Cells(
+        table, np.array([m.tokens(v).astype(np.int8) for m, v in zip(margins, table, strict=True)])
+    )
     sample = table[:, :_SAMPLE_ROWS].copy()
     information = mutual_informations(sample, margins)
     related = [
@@ -68,7 +70,8 @@ def find_structure(
         lookup = next((each for each in lookups if each.target == column), None)
         parents = [each for each in related[column] if each in features]
         exclusions = (
-            find_exclusion(cells, each, column, margins) for each in parents[:_MOST_EXCLUSION_PARENTS]
+            find_exclusion(cells, each, column, margins)
+            for each in parents[:_MOST_EXCLUSION_PARENTS]
         )
         own += filter(None, exclusions)
         offsets: tuple[Offset, ...] = ()
@@ -127,13 +130,13 @@ def _directed_rules(
     columns: Sequence[Column],
     related: Sequence[Sequence[int]],
     precedence: Precedence,
-) -> tuple[list[Rule], dict[int, list[Formula]]]:
+) -> tuple[list[Rule], dict[int, Formula]]:
     """Equations and lookups, and the formula of each column that has one. They set `precedence`."""
     rules: list[Rule] = []
-    formulas: dict[int, list[Formula]] = {}
+    formulas: dict[int, Formula] = {}
     for target, formula in find_formulas(sample, margins, related):
         if target not in formulas and precedence.require(formula.columns, target):
-            formulas[target] = [formula]
+            formulas[target] = formula
             rules += filter(None, [confirm_equation(table, target, formula, margins[target])])
     for lookup in find_lookups(table, sample, margins, columns):
         precedence.require([lookup.source], lookup.target)

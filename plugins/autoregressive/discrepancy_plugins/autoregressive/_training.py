@@ -20,9 +20,9 @@ from ._structure import Structure
 from ._threads import in_threads
 
 # The updates that all networks may take together, counted at a batch of 256 and a width of 64.
-_BUDGET = 220_000
+_BUDGET = 150_000
 # An ensemble is as large as leaves each member about this many rounds.
-_USUAL_ROUNDS = 30
+_USUAL_ROUNDS = 40
 _ENSEMBLES = (8, 4, 2, 1)
 _MOST_STEPS = 400
 
@@ -40,7 +40,7 @@ class State(NamedTuple):
 
 
 class Settings(NamedTuple):
-    """The caller's choices; `None` where they are left to the data's size."""
+    """The caller's choices. With `None`, the members are left to the data's size."""
 
     width: int
     members: int | None
@@ -64,7 +64,9 @@ class MaximumLikelihood(extend.Training[State]):
         enough = self._judged.shape[1] >= _FEWEST_JUDGED
         self._trees = min(_TREES, _MOST_TREES_A_STEP * self.steps) if enough else 0
         cohort = Cohort(structure, sizes, self._seed)
-        by_column = in_threads(lambda each: cohort.members(each, self._ensemble), self._conditionals)
+        by_column = in_threads(
+            lambda each: cohort.members(each, self._ensemble), self._conditionals
+        )
         self._members = [member for own in by_column for member in own]
 
     @property
@@ -98,7 +100,9 @@ class MaximumLikelihood(extend.Training[State]):
             jax.tree.map(lambda *each: np.stack(each), *networks[first : first + self._ensemble])
             for first in range(0, len(networks), self._ensemble)
         )
-        return AutoregressiveModel(self._conditionals, tuple(ensembles), state.critic, self._example)
+        return AutoregressiveModel(
+            self._conditionals, tuple(ensembles), state.critic, self._example
+        )
 
     def _fit_critic(self, model: AutoregressiveModel) -> Critic:
         drawn = model.table(_DRAWN_A_REAL_ROW * self._judged.shape[1], self._seed, {})

@@ -66,7 +66,7 @@ def _read(value: Any, column: Scorer) -> float | str | None:
     if number is None or not math.isfinite(number):
         example = spelled(field, marginal.at(np.array([0.5])))[0]
         raise ValueError(
-            f"{value!r} is no {field.kind}, as column {field.name!r} needs. Write it like {example}."
+            f"{value!r} is no {field.kind}. Give column {field.name!r} one like {example}."
         )
     return number
 
