@@ -118,3 +118,17 @@ def test_made_up_codes_are_no_formulas(tmp_path):
     table = pl.DataFrame({name: np.resize(values, 600) for name, values in codes.items()})
     fit_table(table, "energy", steps=2).write(20, tmp_path / "new.csv")
     assert all(each.str.starts_with("'=").all() for each in pl.read_csv(tmp_path / "new.csv"))
+
+
+def test_a_model_in_format_3_keeps_its_types_its_rules_and_its_rows(tmp_path):
+    """Never rewrite the files. The model holds every kind of record that `autoregressive` saves."""
+    folder = FORMAT_1.with_name("format-3")
+    model = load_table(folder / "orders.safetensors")
+    model.write(100, tmp_path / "new.csv", key=3)
+    new, released = pl.read_csv(tmp_path / "new.csv"), pl.read_csv(folder / "orders-seed-3.csv")
+    # Another processor may round a score to the other side of a boundary.
+    assert all(new[name].eq_missing(released[name]).mean() >= 0.9 for name in new.columns)
+    rows = model.sample(500, given={"region": "north"})
+    assert (rows["region"].dtype, rows["items"].dtype) == (pl.Enum(["south", "north"]), pl.UInt8)
+    np.testing.assert_allclose(rows["total"], rows["net"] + rows["tip"])
+    assert (rows["ordered"] < rows["shipped"]).all() and rows["ordered"].dt.weekday().max() == 5

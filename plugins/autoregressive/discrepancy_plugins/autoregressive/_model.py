@@ -1,5 +1,6 @@
 """The trained model: sampling from it, with or without conditions."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -264,6 +265,12 @@ class AutoregressiveModel(extend.Model):
             raise UnmetConditionError(
                 "The model has no rows, or too few to sample, with all the given values. Give "
                 "fewer of them, or values that occur together in the data."
+            )
+        if reservoir.effective_size < n / 2:
+            warnings.warn(
+                "The given values are so rare that the sample is worth only about "
+                f"{reservoir.effective_size:,.0f} different rows. Give fewer of them.",
+                stacklevel=2,
             )
         return reservoir.resample(n)
 

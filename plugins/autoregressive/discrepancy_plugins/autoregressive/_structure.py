@@ -141,6 +141,11 @@ def _directed_rules(
     for lookup in find_lookups(table, sample, margins, columns):
         precedence.require([lookup.source], lookup.target)
         rules.append(lookup)
+    # A given total is met by solving for its last part, which had best not be a formula itself.
+    for formula in formulas.values():
+        free = [each for each in formula.columns if each not in formulas]
+        if free and formula.is_sum:
+            precedence.require([each for each in formula.columns if each in formulas], free[-1])
     return rules, formulas
 
 
