@@ -88,7 +88,9 @@ def find_lookups(
                 if steps is not None:
                     lookup = Lookup(source, target, period, *steps, of_emptiness)
                     found[each].append((int(lookup.look_up(table)[1].sum()), lookup))
-    ranked = sorted((each for own in found.values() for each in own), key=lambda each: -each[0])
+    ranked = [each for own in found.values() for each in own]
+    # A flag and the emptiness of a column may determine each other. The flag should come first.
+    ranked.sort(key=lambda each: (-each[0], not each[1].of_emptiness))
     return [lookup for _, lookup in ranked]
 
 
