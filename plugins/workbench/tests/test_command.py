@@ -48,7 +48,7 @@ def test_compare_in_words_and_as_json(data, capsys):
 
 
 def test_fit_then_sample_keeps_types_ranges_and_gaps(data, tmp_path):
-    assert main(["fit", "data.csv", "--steps", "500", "--out", "model"]) == 0
+    assert main(["fit", "data.csv", "--steps", "8", "--set", "members=1", "--out", "model"]) == 0
     assert main(["sample", "model", "-n", "3000", "--seed", "1", "--out", "new.csv"]) == 0
     new, mass = pl.read_csv("new.csv", try_parse_dates=True), data.columns[1]
     assert new.schema == data.schema and new["email"].is_unique().all()

@@ -93,7 +93,7 @@ def regress(
     usable, rows = _complete_cases(~np.isnan(cells))
     if len(usable) < 2:
         return None
-    cells = cells[np.ix_(usable, rows)]
+    cells = cells[usable][:, rows]
     centred = cells - cells.mean(axis=1, keepdims=True)
     spreads = centred.std(axis=1)
     standard = centred / np.where(spreads > 0, spreads, 1)[:, None]

@@ -227,10 +227,11 @@ class Margin:
         if self.profiles is not None:
             blocks.append(self.profiles[:, np.where(empty, 0, values).astype(int)] * ~empty)
         if not self.is_category:
-            blocks.append(scores := self.scores(values).astype(np.float32)[None])
-        if not self.is_discrete:
-            blocks.append(((scores - _RAMPS) * (2 / _RAMP_WIDTH) - 1).clip(-1, 1))
-            blocks.append(compressed(values, *self._centre_and_spread)[None])
+            scores = self.scores(values).astype(np.float32)[None]
+            blocks.append(scores)
+            if not self.is_discrete:
+                blocks.append(((scores - _RAMPS) * (2 / _RAMP_WIDTH) - 1).clip(-1, 1))
+                blocks.append(compressed(values, *self._centre_and_spread)[None])
         for period in self.periods:
             angles = np.where(empty, 0, values) % period * (2 * np.pi / period)
             blocks.append(np.stack([np.cos(angles), np.sin(angles)]))

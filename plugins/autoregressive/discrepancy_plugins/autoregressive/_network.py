@@ -105,7 +105,7 @@ def predict(
     )
     return Prediction(
         jnp.where(available, logits + baseline.logits, IMPOSSIBLE),
-        baseline.means + trend + baseline.spreads * shifts,
+        shifts * baseline.spreads + baseline.means + trend,
         (log_scales + jnp.log(baseline.spreads)).clip(*_LOG_SCALE_RANGE),
     )
 

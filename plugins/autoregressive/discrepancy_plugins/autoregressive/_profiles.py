@@ -37,7 +37,7 @@ def profiles_of(table: Table, column: int, margins: Sequence[Margin]) -> Profile
         (present.astype(np.float32), (np.arange(len(places)), places)),
         (len(places), len(margins[column].labels)),
     )
-    counts = np.bincount(places, present, membership.shape[1])
+    counts = np.bincount(places, present, len(margins[column].labels))
     features = _other_features(table, column, margins)
     sums = features @ membership
     between = sums / np.sqrt(counts + _PRIOR_ROWS)
