@@ -19,13 +19,11 @@ Bins = UInt8[np.ndarray, "features rows"]
 _DEPTH = 5
 _BINS = 128
 _BINS_A_UNIT = 16
-_LEARNING_RATE = 0.12
+_LEARNING_RATE = 0.2
 # A leaf's value is shrunk as if it had this many more real rows, on which the model was right.
-_PRIOR_ROWS = 60.0
+_PRIOR_ROWS = 20.0
 # Each tree chooses among some of the features, to save time; seldom the flag of a rare label.
 _FEATURES_A_TREE = 20
-# The ratio is capped so that this share of the rows is kept, which bounds the cost of sampling.
-_KEPT = 0.8
 
 
 def quantised(features: Float[np.ndarray, "features rows"]) -> Bins:
@@ -40,21 +38,26 @@ class Critic(NamedTuple):
         features: The feature that each level looks at.
         thresholds: The last bin that goes to the left.
         leaves: What each leaf adds to the log of a row's chance of being kept.
+        least_kept: The share of drawn rows that it keeps, at the least.
     """
 
     features: Int[np.ndarray, "depth trees"]
     thresholds: UInt8[np.ndarray, "depth trees"]
     leaves: Float[np.ndarray, "trees leaves"]
+    least_kept: Float[np.ndarray, ""]
 
     @classmethod
     def neutral(cls, trees: int) -> Self:
         """One that keeps every row."""
         levels = np.zeros((_DEPTH, trees), np.int32)
-        return cls(levels, levels.astype(np.uint8), np.zeros((trees, 2**_DEPTH), np.float32))
+        leaves = np.zeros((trees, 2**_DEPTH), np.float32)
+        return cls(levels, levels.astype(np.uint8), leaves, np.ones(()))
 
     @classmethod
-    def fit(cls, real: Bins, drawn: Bins, trees: int, rng: np.random.Generator) -> Self:
-        """Gradient boosting of the logistic loss."""
+    def fit(
+        cls, real: Bins, drawn: Bins, trees: int, kept: float, rng: np.random.Generator
+    ) -> Self:
+        """Gradient boosting of the logistic loss, with the ratio capped so that `kept` pass."""
         critic = cls.neutral(trees)
         bins = np.hstack([real, drawn])
         is_real = np.arange(bins.shape[1]) < real.shape[1]
@@ -78,14 +81,9 @@ class Critic(NamedTuple):
             critic.leaves[tree] = _LEARNING_RATE * sums / (curvature * (counts + damping))
             scores += critic.leaves[tree, leaves]
         of_drawn = scores[~is_real]
-        cap = brentq(lambda cap: np.exp(np.minimum(of_drawn - cap, 0)).mean() - _KEPT, -50, 50)
+        cap = brentq(lambda cap: np.exp(np.minimum(of_drawn - cap, 0)).mean() - kept, -50, 50)
         critic.leaves[0] -= min(cap, of_drawn.max())  # pyright: ignore[reportArgumentType]
-        return critic
-
-    @property
-    def least_kept(self) -> float:
-        """The share of drawn rows that it keeps, at the least."""
-        return _KEPT if self.leaves.any() else 1.0
+        return critic._replace(least_kept=np.array(kept))
 
     def log_chances(self, bins: Bins) -> Float[np.ndarray, " rows"]:
         """The log of each row's chance of being kept. Above zero it is kept for certain."""

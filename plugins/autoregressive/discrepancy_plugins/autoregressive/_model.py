@@ -18,19 +18,20 @@ from ._critic import Bins, Critic
 from ._drawing import Block
 from ._formulas import Formula, Table
 from ._network import Network
+from ._quantiles import Values
 from ._reservoir import Reservoir
 from ._rules import Equation, Lookup, Order, Rule
 from ._saving import flatten
 from ._threads import in_threads
 
-# Rows are drawn in blocks of one of these sizes: two programs, and arrays that fit the cache.
-_SMALL_BLOCK, _BLOCK = 512, 4096
-_MOST_BLOCKS_AT_ONCE = 32
+# Rows are drawn in blocks of one of these sizes: few programs, and little overhead a row.
+_SMALL_BLOCK, _BLOCK = 512, 8192
+_MOST_BLOCKS_AT_ONCE = 16
 # Conditions are met by weighing proposals: up to this many cells, or this many rows for each one
 # wanted if that is more.
 _MOST_PROPOSED_CELLS = 30_000_000
 _MOST_PROPOSED_A_ROW = 50
-_MOST_FRUITLESS_BLOCKS = 24
+_MOST_FRUITLESS_BLOCKS = 12
 _FEWEST_KEPT = 200
 # The least effective sample size that still stands for a distribution.
 _FEWEST_EFFECTIVE = 20
@@ -208,7 +209,7 @@ class AutoregressiveModel(extend.Model):
 
     def _finished(self, starts: Table, done: int, stream: tuple[int, ...]) -> list[Table]:
         """The rows that are kept, after drawing all but the first `done` columns of `starts`."""
-        size = _BLOCK if starts.shape[1] > 4 * _SMALL_BLOCK else _SMALL_BLOCK
+        size = _BLOCK if starts.shape[1] > _BLOCK // 2 else _SMALL_BLOCK
 
         def finish(first: int) -> Table:
             own = starts[:, first : first + size]
@@ -233,7 +234,7 @@ class AutoregressiveModel(extend.Model):
         """Rows with their first `done` columns, by likelihood weighting and resampling."""
         solved = self._solved(fixed)
 
-        def propose(number: int) -> Block:
+        def propose(number: int) -> tuple[Table, Values]:
             block = self._block(_BLOCK, *stream, 1, number)
             for column, value in fixed.items():
                 block.table[column] = value
@@ -244,7 +245,7 @@ class AutoregressiveModel(extend.Model):
                     block.solve(each, network, solved[each.column])
                 else:
                     block.draw(each, network)
-            return block
+            return block.table, block.log_weights
 
         rng = np.random.default_rng([*stream, 2])
         reservoir = Reservoir(max(n, _FEWEST_KEPT), len(self.conditionals), rng)
@@ -252,11 +253,8 @@ class AutoregressiveModel(extend.Model):
         proposed = 0
         while proposed < most and not reservoir.is_even:
             more = min(max(proposed // 2, n // _BLOCK + 1), _MOST_BLOCKS_AT_ONCE)
-            blocks = in_threads(propose, range(proposed, proposed + more))
-            reservoir.add(
-                np.hstack([each.table for each in blocks]),
-                np.concatenate([each.log_weights for each in blocks]),
-            )
+            for proposal in in_threads(propose, range(proposed, proposed + more)):
+                reservoir.add(*proposal)
             proposed += more
             # Values that no proposal of so many can reach break a rule.
             if not reservoir.effective_size and proposed >= _MOST_FRUITLESS_BLOCKS:

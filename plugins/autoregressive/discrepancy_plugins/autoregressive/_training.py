@@ -30,6 +30,8 @@ _MOST_STEPS = 400
 _FEWEST_JUDGED, _MOST_JUDGED = 1000, 25_000
 _DRAWN_A_REAL_ROW = 4
 _TREES, _MOST_TREES_A_STEP = 200, 20
+# The share of rows that it keeps. A wider table's rows cost more to draw, so fewer are spent.
+_KEPT, _KEPT_IF_WIDE, _WIDE = 0.7, 0.8, 20
 
 
 class State(NamedTuple):
@@ -107,4 +109,5 @@ class MaximumLikelihood(extend.Training[State]):
     def _fit_critic(self, model: AutoregressiveModel) -> Critic:
         drawn = model.table(_DRAWN_A_REAL_ROW * self._judged.shape[1], self._seed, {})
         rng = np.random.default_rng(self._seed)
-        return Critic.fit(model.bins_of(self._judged), model.bins_of(drawn), self._trees, rng)
+        kept = _KEPT if len(drawn) < _WIDE else _KEPT_IF_WIDE
+        return Critic.fit(model.bins_of(self._judged), model.bins_of(drawn), self._trees, kept, rng)
