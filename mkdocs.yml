@@ -18,6 +18,7 @@ plugins:
         python:
           paths:
             - .
+            - plugins/autoregressive
             - plugins/fgan
             - plugins/gan
             - plugins/infonce
@@ -42,6 +43,7 @@ nav:
       - plugins/workbench.md
       - tables.md
       - evaluation.md
+      - plugins/autoregressive.md
       - plugins/mmd.md
       - plugins/transport.md
       - plugins/ratio.md
