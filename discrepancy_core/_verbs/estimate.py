@@ -49,6 +49,7 @@ def estimate(
             other. An id found in both samples is a pair. By default a series
             or repeated rows are noticed and grouped; `"independent"` turns that off.
         critic: Any module that takes one scaled example, in place of the default network.
+            For a distance, one with no parameters maps the rows, in their own units, to features.
         baseline: How many times to repeat the estimate with the rows shuffled between x and y.
             The mean, `diagnostics["baseline"]`, is what the method gives for no difference.
         mesh: A `jax.sharding.Mesh` over whose devices and hosts the work is spread.

@@ -52,6 +52,7 @@ def two_sample_test(
             other. An id found in both samples is a pair, whose halves swap sides. By default a
             series or repeated rows are noticed and grouped; `"independent"` turns that off.
         critic: Any module that takes one scaled example, in place of the default network.
+            For a distance, one with no parameters maps the rows, in their own units, to features.
         mesh: A `jax.sharding.Mesh` over whose devices and hosts the work is spread.
 
     Returns:
