@@ -40,6 +40,9 @@ def missed_information(pair: Pair, view: Pair, folds: list[Fold]) -> float:
         return 0.0
     used = folds[: math.ceil(_ENOUGH_TEST_ROWS / len(folds[0].test))]
     size, found = np.mean([_trial(pair, view, fold) for fold in used], axis=0).tolist()
+    if found < _LEAST_SHARE_FOUND * size and len(used) == 1:
+        # One network may stall where another would not, and the estimate had several.
+        size, found = _trial(pair, view, folds[1])
     return max(size - found, 0.0) if found >= _LEAST_SHARE_FOUND * size else math.inf
 
 
