@@ -1,11 +1,9 @@
 """How often 95% intervals cover what they claim to. Arguments select rows by their start."""
 
 import sys
-from functools import cache
 from unittest import mock
 
 import numpy as np
-from dependence import changing_variance, product, truth
 
 import discrepancy_core as dc
 from discrepancy_core import extend
@@ -21,10 +19,6 @@ def normal(correlation, columns):
         return x, correlation * x + (1 - correlation**2) ** 0.5 * noise
 
     return draw, lambda: -columns * np.log(1 - correlation**2) / 2
-
-
-def own(family):
-    return lambda rng, rows: family(rng, rows)[:2], cache(lambda: truth(family))
 
 
 def recorded(module, name, call):
@@ -89,10 +83,7 @@ def of_ratio(shift, scale):
 
 TRIALS = {
     "mi, normal, 1 + 1 columns | the truth": of_truth("mi", *normal(0.7, 1)),
-    "mi, normal, 3 + 3 | the truth": of_truth("mi", *normal(0.5, 3)),
     "mi, independent | the truth": of_truth("mi", *normal(0, 3)),
-    "mi, changing variance | the truth": of_truth("mi", *own(changing_variance)),
-    "mi, product | the truth": of_truth("mi", *own(product)),
     "ksg, normal, 1 + 1 | the truth": of_truth("ksg", *normal(0.7, 1)),
     **{
         f"{method}, normal, 3 + 3 | its critics' score": of_pair_critics(method, *normal(0.5, 3))

@@ -41,8 +41,9 @@ def missed_information(pair: Pair, view: Pair, folds: list[Fold]) -> float:
     used = folds[: math.ceil(_ENOUGH_TEST_ROWS / len(folds[0].test))]
     size, found = np.mean([_trial(pair, view, fold) for fold in used], axis=0).tolist()
     if found < _LEAST_SHARE_FOUND * size and len(used) == 1:
-        # One network may stall where another would not, and the estimate had several.
-        size, found = _trial(pair, view, folds[1])
+        # A network may stall, or the view may hide the signal. The estimate had several networks,
+        # and one of them saw all the columns.
+        size, found = _trial(pair, pair, folds[1])
     return max(size - found, 0.0) if found >= _LEAST_SHARE_FOUND * size else math.inf
 
 
