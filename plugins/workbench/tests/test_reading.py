@@ -97,7 +97,7 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(read, content, cause
         (b"", "empty"),
         (b"a,b\n", "fewer than 2 rows"),
         (b'a,b\n1,"x, y"\n2,"z\n3,w\n', "Line 3 .* quote"),
-        (gzip.compress(CLEAN.encode())[:-9], "not a whole gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "not a whole gzip"),
         (b"a,A\n1,2\n3,4\n", "two columns"),
         (b"a,b\n1,2\n3,4,5\n6,7\n", "Line 3"),
         (b"PK\x03\x04\x00\x00\x81\x00\x00", "not a text file"),
