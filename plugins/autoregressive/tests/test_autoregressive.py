@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.spatial import KDTree
 
 import discrepancy_core as dc
 from discrepancy_core import extend
@@ -123,8 +124,8 @@ def test_conditions_reach_through_rules(orders):
 def test_independent_columns_get_no_rule_and_are_not_learned_by_heart(rng):
     data, fresh = rng.normal(size=(2, 400, 12))
     model = dc.fit(data, "autoregressive").generator
-    distances = np.abs(model.sample(4000)[:, None] - np.vstack([data, fresh])).sum(axis=2)
-    assert not model.rules() and (distances.argmin(axis=1) < 400).mean() < 0.56
+    _, nearest = KDTree(np.vstack([data, fresh])).query(model.sample(20_000), p=1)
+    assert not model.rules() and (nearest < 400).mean() < 0.56
 
 
 @pytest.mark.slow

@@ -22,6 +22,7 @@ from ._quantiles import Values, normal_scores
 _MOST_ROWS = 10_000
 _EM_ROUNDS = 10
 _PENALTIES = np.logspace(-3, 4, 15)
+_BY_CHANCE = 4.0  # a gain in twice the log likelihood, as of two standard errors
 _LEAST_SPREAD = 1e-3
 # A scale's components start at its quantiles, drawn in by this much so that they overlap.
 _DRAWN_IN = 0.5
@@ -111,7 +112,9 @@ def _ridge(
     explained = (along**2 * inverses * (2 - eigenvalues * inverses)).sum(axis=1)
     freedom = np.maximum(1 - (1 + (eigenvalues * inverses).sum(axis=1)) / rows, 1e-3)
     errors = np.maximum(response @ response - explained, 0) / rows / freedom**2
-    best = np.argmin(np.where(freedom > 0.5, errors, np.inf))
+    errors = np.where(freedom > 0.5, errors, np.inf)
+    # The largest penalty that does as well as the best but for chance, so that noise is not fitted.
+    best = np.flatnonzero(errors <= errors.min() * (1 + _BY_CHANCE / rows))[-1]
     slopes = axes @ (along * inverses[best])
     spread = np.sqrt(errors[best]).clip(_LEAST_SPREAD, 1)
     return slopes, float(target_mean - slopes @ input_means), float(spread)

@@ -25,6 +25,9 @@ _ROUNDS_AVERAGED = 4
 _LEAST_GAIN = 5e-4
 _PATIENCE = 4
 _MOST_HALVINGS = 3
+# A network replaces its baseline only if it gains this many nats on all validation rows together.
+# The best of many rounds gains about that much by chance.
+_BY_CHANCE = 2.0
 # A network may do this many nats a row better on its training rows than on others. Past that it
 # is learning rows by heart: its weights are not taken, and its weight decay grows. In a smooth
 # column much of the gap is in the last digits, which bring a row no nearer to a real one.
@@ -152,7 +155,7 @@ class Member:
         return Progress(
             optimised=start_optimising(weights),
             best=weights,
-            best_loss=loss,
+            best_loss=np.asarray(loss - _BY_CHANCE / len(self.validation), np.float32),
             training_loss=loss,
             first_gap=gap,
             weight_decay=np.array(_WEIGHT_DECAY),
