@@ -34,7 +34,9 @@ def test_folds_keep_groups_whole_and_test_each_row_once(count):
     for each in splits:
         roles = [set(groups[role[0].rows]) for role in (each.training, each.validation, each.test)]
         assert sum(map(len, roles)) == count
-        assert min(map(len, roles)) >= 2
+        # A test score needs two groups for its variance; stopping needs only one.
+        training, validation, test = map(len, roles)
+        assert training >= 3 and validation >= 1 and test >= 2
 
 
 @pytest.mark.parametrize("count", [3, 5, 40])

@@ -72,7 +72,16 @@ def shuffle_result(information: float, statistics: Float[np.ndarray, " shuffles"
 
 
 def unpaired(x: Sample, y: Sample, rng: np.random.Generator) -> tuple[Sample, Sample]:
-    """x, and y after one shuffle. A new pair weighs the product of its two rows' weights."""
+    """One shuffle of y against x, as in `shuffle_test`.
+
+    Args:
+        x: A sample, with any groups and weights. A group's rows are in their own order.
+        y: Its partner.
+        rng: For the shuffle.
+
+    Returns:
+        x, and y after the shuffle. A new pair weighs the product of its two rows' weights.
+    """
     strata = strata_of(x, np.arange(len(x)))
     rows = _rows_of(strata)
     partners = _rows_of([rng.permutation(each) for each in strata])
@@ -140,7 +149,16 @@ def unweighted(x: Sample, y: Sample, key: PRNGKeyArray) -> tuple[Sample, Sample]
 
 
 def independent_pairs(x: Sample, y: Sample, key: PRNGKeyArray) -> tuple[Sample, Sample]:
-    """Pairs with neither groups nor weights, for a method that knows of neither."""
+    """Pairs with neither groups nor weights, for a method that knows of neither.
+
+    Args:
+        x: A sample, with any groups and weights.
+        y: Its partner.
+        key: It fixes the choice of rows.
+
+    Returns:
+        At most one row of each group, thinned by weight.
+    """
     if x.groups is None:
         return unweighted(x, y, key)
     rng = host_rng(key, _THINNING_STREAM)

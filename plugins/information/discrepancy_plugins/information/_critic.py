@@ -56,10 +56,12 @@ class Critic:
 def contrast(
     critic: extend.TrainedPairCritic, rows: extend.Subsets, key: PRNGKeyArray
 ) -> extend.PairScore:
-    """InfoNCE on these rows: in small blocks, unless it nears their ceiling."""
-    score = critic.score(rows, key, _SMALL_BLOCK)
-    needs_more = len(rows[0]) > _SMALL_BLOCK and score.value > _MOST_IN_SMALL_BLOCKS
-    return critic.score(rows, key) if needs_more else score
+    """InfoNCE on these rows. Many are read in small blocks, unless it nears their ceiling."""
+    if len(rows[0]) > 2 * _SMALL_BLOCK:
+        score = critic.score(rows, key, _SMALL_BLOCK)
+        if score.value <= _MOST_IN_SMALL_BLOCKS:
+            return score
+    return critic.score(rows, key)
 
 
 def best_view(views: Mapping[str, View], fold: Fold) -> tuple[str, Critic]:
