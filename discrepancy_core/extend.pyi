@@ -1,5 +1,5 @@
 from ._backend.checks import one_of, positive
-from ._backend.devices import device_count, on_cpu, to_devices
+from ._backend.devices import device_count, on_cpu, one_device, to_devices
 from ._backend.keys import as_key
 from ._backend.streams import host_rng
 from ._backend.tracing import trace_floats
@@ -64,6 +64,7 @@ __all__ = [
     "middle_ranks",
     "normal_interval",
     "on_cpu",
+    "one_device",
     "one_of",
     "out_of_fold",
     "pair_folds",

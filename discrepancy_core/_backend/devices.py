@@ -53,7 +53,11 @@ def spread(mesh: Mesh | None, algorithm: Any) -> Iterator[None]:
 
 
 def one_device() -> Any:
-    """A context in which this host works alone again."""
+    """Set aside the mesh of the running verb, for work that cannot be split.
+
+    Returns:
+        A context in which this host works alone again.
+    """
     return nullcontext() if _mesh.get() is None else _ambient(None)
 
 

@@ -61,12 +61,13 @@ def density_reading(pair: Pair, key: PRNGKeyArray) -> Reading | None:
     folds = _folds(pair, rng, key)
     fewer = replace(folds[0], training=pair.share_of(folds[0].training, FEWER_ROWS, rng))
 
-    # TF32 products, which recent GPUs default to, are coarser than the noise that is left.
-    with jax.default_matmul_precision("highest"):
+    of_labels = [_of_labels(way, key) for way in ways]
+    # The networks are too small to split over devices. TF32 products, which recent GPUs default
+    # to, are coarser than the noise that is left.
+    with extend.one_device(), jax.default_matmul_precision("highest"):
         # Either side may be the easier to predict. The learning curve's first point tells which.
         tasks = [Task.of(way, rng) for way in ways]
         pilots = [task.read(fewer, rng) for task in tasks]
-        of_labels = [_of_labels(way, key) for way in ways]
         best = np.argmax([a.score.value + b.value for a, b in zip(pilots, of_labels, strict=True)])
         results = [tasks[best].read(fold, rng) for fold in folds]
 
