@@ -107,4 +107,10 @@ def critic_reading(pair: Pair, view: View, first: Critic, folds: list[Fold]) -> 
 def _score_from_fewer_rows(pair: Pair, view: View, fold: Fold) -> float:
     rng = extend.host_rng(fold.key, _CURVE_STREAM)
     fewer = replace(fold, training=pair.share_of(fold.training, FEWER_ROWS, rng))
-    return Critic.train(view(fewer.seen) or pair, fewer).score(fold.test).value
+    return score_alone(view(fewer.seen) or pair, fewer)
+
+
+def score_alone(view: Pair, fold: Fold) -> float:
+    """The test score of a critic that only gives evidence, and is not worth a mesh's exchanges."""
+    with extend.one_device():
+        return Critic.train(view, fold).score(fold.test).value

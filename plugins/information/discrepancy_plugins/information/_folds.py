@@ -34,7 +34,9 @@ class Fold:
 
 def folds_of(pair: Pair, key: PRNGKeyArray) -> list[Fold]:
     splits = extend.pair_folds([pair.index], key)
-    return list(map(Fold.of, splits, jax.random.split(key, len(splits))))
+    # Keys that lie on no mesh serve the critics that train alone as well.
+    with extend.one_device():
+        return list(map(Fold.of, splits, jax.random.split(key, len(splits))))
 
 
 def pooled(pair: Pair, folds: Sequence[Fold], scores: Sequence[extend.Score]) -> extend.Score:

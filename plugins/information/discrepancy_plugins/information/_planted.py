@@ -13,7 +13,7 @@ from scipy.special import ndtri
 
 from discrepancy_core import extend
 
-from ._critic import Critic
+from ._critic import score_alone
 from ._folds import Fold
 from ._pair import Pair
 from ._ranks import Ranks
@@ -63,7 +63,7 @@ def _trial(pair: Pair, view: Pair, fold: Fold) -> tuple[float, float]:
 
     planted = replace(view, y=view.y.take(partners, view.y.weights))
     size = _normal_information(cause[fold.test], effect[partners][fold.test], pair, fold)
-    return size, Critic.train(planted, fold).score(fold.test).value
+    return size, score_alone(planted, fold)
 
 
 def _projections(side: Ranks, count: int, rng: np.random.Generator) -> list[Column]:
