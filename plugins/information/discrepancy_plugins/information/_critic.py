@@ -33,7 +33,6 @@ _CURVE_STREAM = 5
 class Critic:
     """A critic that has learned one view on one fold."""
 
-    view: Pair
     fold: Fold
     inputs: tuple[dc.Sample, dc.Sample]
     network: extend.TrainedPairCritic
@@ -46,7 +45,7 @@ class Critic:
             for rows in (fold.training, fold.validation)
         )
         network = extend.train_pair_critic(BOUND, None, training, validation, fold.key)
-        return cls(view, fold, (x, y), network)
+        return cls(fold, (x, y), network)
 
     def score(self, rows: Rows) -> extend.PairScore:
         subsets = tuple(extend.Subset(each, rows) for each in self.inputs)
