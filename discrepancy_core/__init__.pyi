@@ -8,7 +8,14 @@ from ._data.sample import Sample
 from ._data.scaling import Scaling
 from ._networks.gated import Gated
 from ._networks.pushforward import Pushforward
-from ._pieces.algorithms import Estimator, IndependenceTester, InformationEstimator, Tester
+from ._pieces.algorithms import (
+    ConditionalEstimator,
+    ConditionalTester,
+    Estimator,
+    IndependenceTester,
+    InformationEstimator,
+    Tester,
+)
 from ._pieces.constraints.activation import DomainActivation
 from ._pieces.constraints.clipping import WeightClipping
 from ._pieces.constraints.orthonormal import Orthonormal
@@ -59,6 +66,8 @@ __all__ = [
     "AbstractFDivergence",
     "Audit",
     "Batch",
+    "ConditionalEstimator",
+    "ConditionalTester",
     "Constraint",
     "Critic",
     "Data",

@@ -113,15 +113,22 @@ def read_pair(
 def read_paired(x: Data, y: Data) -> tuple[Sample, Sample]:
     """Two variables, observed together row by row. Two pandas objects are paired by index."""
     first = read_values(x, "x")
-    second = read_values(y, "y")
-    if len(first) != len(second):
-        raise ValueError(
-            f"x has {len(first):,} rows and y {len(second):,}, but their rows must be paired. "
-            "Give row i of each for the same observation."
-        )
+    return Sample(first), Sample(read_beside(y, "y", x, "x", len(first)))
+
+
+def read_beside(
+    data: Data, name: str, partner: Data, partner_name: str, rows: int
+) -> Shaped[np.ndarray, "rows *example"]:
+    """A variable with a row for each of the `rows` of `partner`, in the order of those."""
     # Read before it is moved, so that an error names the row where the caller has it.
-    moved = in_row_order(y, "y", x, "x")
-    return Sample(first), Sample(second if moved is y else read_values(moved, "y"))
+    values = read_values(data, name)
+    if len(values) != rows:
+        raise ValueError(
+            f"{partner_name} has {rows:,} rows and {name} {len(values):,}, but their rows must be "
+            "paired. Give row i of each for the same observation."
+        )
+    moved = in_row_order(data, name, partner, partner_name)
+    return values if moved is data else read_values(moved, name)
 
 
 def _each_side(pair: Any, name: str, x: Data, y: Data) -> tuple[Any, Any]:

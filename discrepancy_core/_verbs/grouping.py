@@ -17,12 +17,13 @@ from .._data.dependence import (
 )
 from .._data.frames import in_row_order
 from .._data.groups import check_two_groups, read_groups
-from .._data.reading import Data, DataPair, read_pair, read_paired, read_weights
+from .._data.reading import Data, DataPair, read_beside, read_pair, read_paired, read_weights
 from .._data.results import Estimate, TestResult, with_note
 from .._data.sample import Sample
 from .._pieces.algorithms import Tester
 from .._pieces.discrepancy import Discrepancy
 from .._pieces.objective import Objective
+from .conditions import Conditioned, has_no_columns
 from .shuffles import independent_pairs, one_a_group, take_numbered
 
 Labels: TypeAlias = Annotated[Data | Literal["independent"], CHECKED_WHEN_READ]
@@ -57,12 +58,19 @@ def read_grouped_pair(
 
 
 def read_grouped_pairs(
-    x: Data, y: Data, weights: Data | None, groups: Labels | None
-) -> tuple[Sample, Sample]:
-    """Two paired variables with the same weights and groups, less the rows of weight zero."""
+    x: Data, y: Data, given: Data | None, weights: Data | None, groups: Labels | None
+) -> tuple[Sample, Sample, int]:
+    """Two paired variables with the same weights and groups, less the rows of weight zero.
+
+    Any conditions become the last columns of y, and the third result counts them.
+    """
     p, q = read_paired(x, y)
     # The rows are in the order of x's index, or of y's if x has none.
     frame, frame_name = (x, "x") if hasattr(x, "iloc") else (y, "y")
+    conditions = 0
+    if given is not None and not has_no_columns(given):
+        z = Sample(read_beside(given, "given", frame, frame_name, len(p))).flat().values
+        q, conditions = Sample(np.hstack([q.flat().values, z])), z.shape[1]
     if groups is not None and not says_independent(groups):
         p = replace(
             p, groups=read_groups(in_row_order(groups, "groups", frame, frame_name), len(p))
@@ -74,7 +82,7 @@ def read_grouped_pairs(
         if not p.mass.all():
             rows = np.flatnonzero(p.mass)
             p, q = take_numbered(p, rows), q.take(rows)
-    return p, replace(p, values=q.values)
+    return p, replace(p, values=q.values), conditions
 
 
 def ignores_groups(method: Any, protocol: type) -> bool:
@@ -121,9 +129,12 @@ class Grouped:
         return cls(replace(x, groups=found.groups[0]), replace(y, groups=found.groups[1]), found)
 
     @classmethod
-    def of_pairs(cls, x: Sample, y: Sample, groups: Any) -> Self:
+    def of_pairs(cls, x: Sample, y: Sample, groups: Any, method: Any, key: PRNGKeyArray) -> Self:
         """The same for paired rows."""
         found = find_paired_dependence(x.values, y.values) if groups is None else None
+        if found is not None and found.kind != "copies" and isinstance(method, Conditioned):
+            # Rows that are sorted by a condition, or given their own past, only look serial.
+            found = find_paired_dependence(*method.residuals(x, y, key))
         if found is None:
             return cls(x, y)
         return cls(replace(x, groups=found.groups[0]), replace(y, groups=found.groups[0]), found)

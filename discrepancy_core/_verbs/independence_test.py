@@ -11,6 +11,7 @@ from .._data.reading import Data
 from .._data.results import TestResult
 from .._pieces.algorithms import IndependenceTester
 from .._pieces.pairs import PairCritic
+from .conditions import NO_DEPENDENCE, Conditioned
 from .dispatch import dispatch
 from .grouping import Grouped, Labels, fewest_groups, ignores_groups, read_grouped_pairs
 from .registry import MethodLike
@@ -23,6 +24,7 @@ def independence_test(
     y: Data,
     method: MethodLike,
     *,
+    given: Data | None = None,
     permutations: SupportsIndex = 999,
     key: Seed = 0,
     weights: Data | None = None,
@@ -39,6 +41,8 @@ def independence_test(
         x: An array, list or numeric data frame, a row an example.
         y: The same, paired with x row by row. Its width may differ.
         method: Any method of `mutual_information`, or an `IndependenceTester`.
+        given: Conditions Z for each row. The test is then of independence given Z, whose level
+            rests on the method's assumptions. A method that cannot condition refuses them.
         permutations: The smallest p-value is 1 / (1 + permutations).
         key: A JAX key or an integer.
         weights: A weight for each row. Each row is kept with a probability in proportion to it,
@@ -65,13 +69,14 @@ def independence_test(
     References:
         Phipson and Smyth (2010), https://arxiv.org/abs/1603.05766
     """
-    p, q = read_grouped_pairs(x, y, weights, groups)
+    p, q, conditions = read_grouped_pairs(x, y, given, weights, groups)
+    method = Conditioned.of(method, "independence_test", conditions)
     call = dispatch("independence_test", method, key, critic)
     count = whole("permutations", permutations)
     if groups is None:
         # Thinned rows keep their order, so a series is still seen, and none of it is lost.
         p, q = unweighted(p, q, call.key)
-    rows = Grouped.of_pairs(p, q, groups)
+    rows = Grouped.of_pairs(p, q, groups, call.method, call.key)
     if ignores_groups(call.method, IndependenceTester):
         rows = rows.thinned(call.key, paired=True)
     elif rows.found is not None and rows.found.jump_together:
@@ -80,7 +85,7 @@ def independence_test(
         rows = rows.without_gaps()
     p, q = unweighted(rows.x, rows.y, call.key)
     if p.is_constant or q.is_constant:
-        return TestResult(statistic=0.0, p_value=1.0, effect_size=0.0)
+        return NO_DEPENDENCE
     with call.on(mesh, p.values, q.values):
         result = call.algorithm(p, q, permutations=count, key=call.key)
     return rows.noted(result, trains=fewest_groups(call.method) == FEWEST_TO_TRAIN)

@@ -12,6 +12,7 @@ from .._data.sample import Sample
 from .._pieces.algorithms import InformationEstimator
 from .._pieces.pairs import PairCritic
 from .baseline import with_baseline
+from .conditions import NO_INFORMATION, Conditioned
 from .dispatch import dispatch
 from .grouping import Grouped, Labels, ignores_groups, read_grouped_pairs
 from .registry import MethodLike
@@ -24,6 +25,7 @@ def mutual_information(
     y: Data,
     method: MethodLike,
     *,
+    given: Data | None = None,
     key: Seed = 0,
     weights: Data | None = None,
     groups: Labels | None = None,
@@ -41,6 +43,8 @@ def mutual_information(
         x: An array, list or numeric data frame, a row an example.
         y: The same, paired with x row by row. Its width may differ.
         method: A name, a plugin's method, an `Information`, or an `Objective` that bounds KL.
+        given: Conditions Z for each row. The result is then I(X; Y | Z): what x tells about y
+            that Z does not. A method that cannot condition refuses them.
         key: A JAX key or an integer.
         weights: A weight for each row. The information is that of the weighted distribution.
         groups: A label for each row, alike for rows that depend on each other. By default a series
@@ -66,17 +70,18 @@ def mutual_information(
     References:
         Poole et al. (2019), https://arxiv.org/abs/1905.06922
     """
-    p, q = read_grouped_pairs(x, y, weights, groups)
+    p, q, conditions = read_grouped_pairs(x, y, given, weights, groups)
+    method = Conditioned.of(method, "mutual_information", conditions)
     call = dispatch("mutual_information", method, key, critic)
     repeats = whole("baseline", baseline.__index__(), 0)
-    rows = Grouped.of_pairs(p, q, groups)
+    rows = Grouped.of_pairs(p, q, groups, call.method, call.key)
     if ignores_groups(call.method, InformationEstimator):
         rows = rows.thinned(call.key, paired=True)
     p, q = rows.x, rows.y
 
     def measure(p: Sample, q: Sample) -> Estimate:
         if p.is_constant or q.is_constant:
-            return Estimate(0.0, (0.0, 0.0), "estimate", "nats", {"saturated": False})
+            return NO_INFORMATION
         return call.algorithm(p, q, key=call.key)
 
     with call.on(mesh, p.values, q.values):

@@ -2,13 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
-from jaxtyping import PRNGKeyArray
+import numpy as np
+from jaxtyping import Float, PRNGKeyArray
 
 import discrepancy_core as dc
 from discrepancy_core import extend
 
 from ._columnwise import columnwise_reading
+from ._conditional.chain_rule import conditional_information
+from ._conditional.covariances import covariance_test
+from ._conditional.regression import leading_residuals
 from ._critic import BOUND, Critic, best_view, critic_reading
 from ._density import density_reading
 from ._folds import Fold, folds_of
@@ -39,33 +44,7 @@ class Automatic:
     uses_groups = True
 
     def mutual_information(self, x: dc.Sample, y: dc.Sample, *, key: PRNGKeyArray) -> dc.Estimate:
-        pair = Pair.of(x, y)
-        pair = pair.take(extend.host_rng(key).permutation(len(pair))[:_MOST_ROWS])
-        folds = folds_of(pair, key)
-        views = Views(pair)
-
-        name, first = best_view(views.by_name, folds[0])
-        screened = views.screened_in_all([fold.seen for fold in folds])
-        # The chosen view's columns, as one choice for all the rows.
-        focus = views.fixed.get(name) or screened or pair
-
-        linear = _linear(views, name, folds, key)
-        found = {
-            "critic": _critic(views, name, first, folds, linear),
-            "linear": linear,
-            **neighbour_readings(screened, key),
-            "columns": columnwise_reading(focus, key),
-        }
-        if _needs_density(found):
-            found["density"] = density_reading(focus, key)
-        readings = {source: each for source, each in found.items() if each}
-
-        source, best = _best(readings)
-        # The planted signal is in no column more than another, so it is sought without screening.
-        unseen = missed_information(pair, views.fixed.get(name, pair), folds)
-        return estimate_from(
-            pair, best, list(readings.values()), unseen=unseen, source=source, view=name
-        )
+        return _information(x, y, key)
 
     def independence_test(
         self, x: dc.Sample, y: dc.Sample, *, permutations: int, key: PRNGKeyArray
@@ -74,6 +53,57 @@ class Automatic:
         u, v = (Ranks.of(each.values).features for each in (x, y))
         groups = "independent" if x.groups is None else x.groups
         return dc.independence_test(u, v, BOUND, permutations=permutations, groups=groups, key=key)
+
+    def conditional_information(
+        self, x: dc.Sample, y: dc.Sample, given: dc.Sample, *, key: PRNGKeyArray
+    ) -> dc.Estimate:
+        if len(x) > _MOST_ROWS:
+            rows = np.sort(extend.host_rng(key).permutation(len(x))[:_MOST_ROWS])
+            x, y, given = (each.take(rows) for each in (x, y, given))
+        # What leaves no trace in one term leaves none in the other, and cancels.
+        joint, alone = partial(_information, key=key), partial(_information, key=key, plants=False)
+        return conditional_information(x, y, given, joint, alone, key)
+
+    def conditional_test(
+        self, x: dc.Sample, y: dc.Sample, given: dc.Sample, *, permutations: int, key: PRNGKeyArray
+    ) -> dc.TestResult:
+        return covariance_test(x, y, given, permutations, key)
+
+    def residuals(
+        self, x: dc.Sample, y: dc.Sample, given: dc.Sample, *, key: PRNGKeyArray
+    ) -> tuple[Float[np.ndarray, "rows of_x"], Float[np.ndarray, "rows of_y"]]:
+        return leading_residuals(x, y, given, key)
+
+
+def _information(x: dc.Sample, y: dc.Sample, key: PRNGKeyArray, plants: bool = True) -> dc.Estimate:
+    """The estimate. Unless it `plants` a signal, its upper end covers only what has left a trace."""
+    pair = Pair.of(x, y)
+    pair = pair.take(extend.host_rng(key).permutation(len(pair))[:_MOST_ROWS])
+    folds = folds_of(pair, key)
+    views = Views(pair)
+
+    name, first = best_view(views.by_name, folds[0])
+    screened = views.screened_in_all([fold.seen for fold in folds])
+    # The chosen view's columns, as one choice for all the rows.
+    focus = views.fixed.get(name) or screened or pair
+
+    linear = _linear(views, name, folds, key)
+    found = {
+        "critic": _critic(views, name, first, folds, linear),
+        "linear": linear,
+        **neighbour_readings(screened, key),
+        "columns": columnwise_reading(focus, key),
+    }
+    if _needs_density(found):
+        found["density"] = density_reading(focus, key)
+    readings = {source: each for source, each in found.items() if each}
+
+    source, best = _best(readings)
+    # The planted signal is in no column more than another, so it is sought without screening.
+    unseen = missed_information(pair, views.fixed.get(name, pair), folds) if plants else 0.0
+    return estimate_from(
+        pair, best, list(readings.values()), unseen=unseen, source=source, view=name
+    )
 
 
 def _critic(

@@ -47,13 +47,22 @@ class Ranks:
         values: Shaped[np.ndarray, "rows given"],
         weights: Float[np.ndarray, " rows"] | None = None,
     ) -> Self:
+        whole = cls.of_all(values, weights)
+        varies = whole.levels > 1
+        varies[0] |= not varies.any()
+        return whole if varies.all() else whole.select(np.flatnonzero(varies))
+
+    @classmethod
+    def of_all(
+        cls,
+        values: Shaped[np.ndarray, "rows columns"],
+        weights: Float[np.ndarray, " rows"] | None = None,
+    ) -> Self:
+        """The same with any constant columns kept in their places."""
         codes = np.empty(values.shape, np.int32)
         for place, column in enumerate(values.T):
             codes[:, place] = np.unique(column, return_inverse=True)[1]
-        varies = codes.max(axis=0) > 0
-        varies[0] |= not varies.any()
-        whole = cls(values, codes, weights)
-        return whole if varies.all() else whole.select(np.flatnonzero(varies))
+        return cls(values, codes, weights)
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -56,7 +56,7 @@ def screen(pair: Pair, rows: Rows) -> tuple[Int[np.ndarray, " of_x"], Int[np.nda
 def column_z_scores(pair: Pair) -> Float[np.ndarray, "of_x of_y"]:
     """For each column of x and each of y, the largest z-score between two of their cosines."""
     x, y = (_Side(side, np.arange(len(pair))) for side in (pair.x, pair.y))
-    squares = _squared_z_scores(x.features, y.weights * y.features)
+    squares = squared_z_scores(x.features, y.weights * y.features)
     return np.sqrt(squares.reshape(pair.x.columns, _COSINES, -1, _COSINES).max(axis=(1, 3)))
 
 
@@ -86,7 +86,7 @@ class _Side:
         return np.zeros(self.ranks.columns, bool)
 
 
-def _threshold(tests: int) -> float:
+def threshold(tests: int) -> float:
     """The universal threshold, which the largest of so many z-scores seldom passes by chance."""
     return math.sqrt(2 * math.log(max(tests, 20)))
 
@@ -97,13 +97,13 @@ def _beyond_chance(
     """The features of each that correlate with one of the other."""
     of_a, of_b = np.zeros(a.shape[1], bool), np.zeros(b.shape[1], bool)
     for start in range(0, a.shape[1], _TILE):
-        passes = _squared_z_scores(a[:, start : start + _TILE], b) > _threshold(tests) ** 2
+        passes = squared_z_scores(a[:, start : start + _TILE], b) > threshold(tests) ** 2
         of_a[start : start + _TILE] = passes.any(axis=1)
         of_b |= passes.any(axis=0)
     return of_a, of_b
 
 
-def _squared_z_scores(a: Features, b: Features) -> Float[np.ndarray, "of_a of_b"]:
+def squared_z_scores(a: Features, b: Features) -> Float[np.ndarray, "of_a of_b"]:
     """The self-normalised sums (Σab)² / Σa²b², whose tails are light for any data."""
     return (a.T @ b) ** 2 / ((a**2).T @ b**2 + np.finfo(np.float32).tiny)
 
@@ -121,7 +121,7 @@ def _by_levels(own: _Side, other: _Side) -> tuple[Mask, Mask]:
         return found, partners
     for column in candidates:
         z_scores = level_z_scores(own.ranks.codes[own.rows, column], other.features)
-        moved = _any_cosine(z_scores > _threshold(tests))
+        moved = _any_cosine(z_scores > threshold(tests))
         found[column] = moved.any()
         partners |= moved
     return found, partners

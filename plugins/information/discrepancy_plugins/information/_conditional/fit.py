@@ -1,0 +1,143 @@
+"""A regression of several targets that takes new functions only if they beat chance."""
+
+import numpy as np
+from jaxtyping import Float, Int
+from scipy.special import chdtri
+
+from .basis import Basis, Columns, Labels, Strata, summing
+
+OfTargets = Float[np.ndarray, " targets"]
+
+# Shares of the rows: the most functions in all, in one block, and the most strata.
+_MOST_FUNCTIONS, _LARGEST_BLOCK, _MOST_STRATA = 0.4, 0.15, 0.6
+_LARGEST_SIZE = 300
+_MOST_DIMENSIONS = 0.8
+_LAST_SHARE = 0.25  # of the functions
+_TARGETS_A_TEST = 2  # targets come in near copies, so Bonferroni's correction counts fewer
+_CLOSELY_TESTED = 2  # targets
+_ROUNDING = 1e-12  # of a target's square in one row
+
+
+class Fit:
+    """Least squares that grows.
+
+    Attributes:
+        basis: The functions so far.
+        residuals: What they leave of the targets.
+    """
+
+    def __init__(self, basis: Basis, groups: Labels | None) -> None:
+        self.basis = basis
+        self._groups = groups
+        self._by_group = None if groups is None else summing(groups)
+        self.aim_at(np.zeros((basis.rows, 0)))
+
+    def aim_at(self, targets: Columns) -> None:
+        """Judge what is offered from now on by these targets."""
+        self._targets = targets
+        self._has_run_out = False
+        self.residuals = self.basis.residuals(targets)
+
+    @property
+    def misfits(self) -> OfTargets:
+        """For each target, the share of its residual that may still follow the conditions.
+
+        It is zero unless the fit was gaining when the rows allowed no finer functions. Then the
+        share that the last functions gained is taken to shrink by as much again.
+        """
+        basis = self.basis
+        last = int(_LAST_SHARE * basis.functions.shape[1])
+        if not self._has_run_out or last == 0:
+            return np.zeros(self.residuals.shape[1])
+        gained = ((basis.functions[:, -last:].T @ self._targets) ** 2).sum(axis=0)
+        by_chance = last * self.squares / (basis.rows - basis.dimension)
+        return (np.maximum(gained - by_chance, 0) / (gained + self.squares)) ** 2
+
+    @property
+    def squares(self) -> OfTargets:
+        return (self.residuals**2).sum(axis=0) + _ROUNDING * self.basis.rows
+
+    @property
+    def largest_block(self) -> int:
+        return min(int(_LARGEST_BLOCK * self.basis.rows), _LARGEST_SIZE)
+
+    def offer(
+        self, block: Columns, level: float, *, overfit: float = 1.0, is_finest: bool = False
+    ) -> bool:
+        """Add these functions, if they explain more of some target than chance would.
+
+        Args:
+            block: The functions, on the rows.
+            level: How often functions that explain nothing may be taken.
+            overfit: The factor by which their choice has raised what they explain of noise.
+            is_finest: Whether the rows allow no finer functions of their kind.
+        """
+        basis = self.basis
+        room = min(
+            _MOST_FUNCTIONS * basis.rows - basis.functions.shape[1],
+            _MOST_DIMENSIONS * basis.rows - basis.dimension,
+        )
+        if block.shape[1] > room:
+            return False
+        new = basis.new_part(block)
+        if new.shape[1] == 0:
+            return False
+        coefficients = new.T @ self.residuals
+        explained = (coefficients**2).sum(axis=0) / overfit
+        expected = np.einsum("ij,ij->i", new, new) @ self.residuals**2
+        excess = explained - self._critical(expected, new.shape[1], level)
+        # That test is quick, but is misled by groups, and by a few rows that hold all the noise.
+        passing = [each for each in np.argsort(-excess)[:_CLOSELY_TESTED] if excess[each] > 0]
+        if not any(explained[each] > self._robust_critical(new, each, level) for each in passing):
+            return False
+        self._has_run_out |= is_finest or 2 * block.shape[1] > room
+        self.basis = basis.extended(new)
+        self.residuals = self.residuals - new @ coefficients
+        return True
+
+    def offer_strata(self, codes: Int[np.ndarray, "rows columns"], level: float) -> bool:
+        """Divide the strata by these columns, if some target's mean differs between the parts."""
+        basis = self.basis
+        most = min(
+            _MOST_STRATA * basis.rows, _MOST_DIMENSIONS * basis.rows - basis.functions.shape[1]
+        )
+        finer = basis.strata
+        for column in codes.T:
+            finer = finer.crossed(column)
+            if finer.count > most:
+                return False
+        added = finer.count - basis.strata.count
+        if added == 0:
+            return False
+        explained = (finer.means(self.residuals) ** 2).sum(axis=0)
+        expected = self._expected_between(finer) * added / finer.count
+        if not np.any(explained > self._critical(expected, added, level)):
+            return False
+        self.basis = basis.stratified(finer)
+        self.residuals = self.basis.residuals(self.residuals)
+        return True
+
+    def _expected_between(self, strata: Strata) -> OfTargets:
+        """What the strata's means would explain of noise like the residuals, by groups."""
+        totals = self.residuals
+        if self._groups is not None:
+            parts = strata.crossed(self._groups)
+            totals = parts.means(totals) * parts.sizes[parts.labels, None]
+        return (1 / strata.sizes[strata.labels]) @ (self.residuals * totals)
+
+    def _robust_critical(self, new: Columns, target: int, level: float) -> float:
+        """`_critical` by the sandwich covariance, with Satterthwaite's degrees of freedom."""
+        scores = new * self.residuals[:, target, None]
+        if self._by_group is not None:
+            scores = self._by_group @ scores
+        covariance = scores.T @ scores
+        mean = np.trace(covariance)
+        return float(self._critical(mean, mean**2 / np.vdot(covariance, covariance), level))
+
+    def _critical(self, expected: OfTargets, freedom: float, level: float) -> OfTargets:
+        """The explained square that chance seldom passes, where it gives `expected` on average."""
+        tests = max(self.residuals.shape[1] / _TARGETS_A_TEST, 1)
+        # The residuals are smaller than the noise, by what the basis has taken up.
+        shrinkage = 1 - self.basis.dimension / self.basis.rows
+        mean = expected / shrinkage + _ROUNDING * self.basis.rows
+        return mean * chdtri(freedom, level / tests) / freedom
