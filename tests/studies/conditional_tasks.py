@@ -271,6 +271,8 @@ KNOWN = {
     "curves, of 30, 2.3 nats": known(0.995, 30, curves),
     "spread, of 30": known(0.7, 30, curves, spread=lambda z: np.exp(z[4] / 2)),
     "warped, of 10": known(0.7, 10, curves, warp=lambda v: np.exp(v / 2)),
+    "stretched, of 10": known(0.7, 10, curves, warp=lambda v: np.sinh(v / 2)),
+    "squashed, of 10": known(0.3, 10, curves, warp=lambda v: np.tanh(v / 6)),
     "sign set by z, of 30": known(0.8, 30, lambda z: z[1], sign=lambda z: np.sign(z[0])),
     "collider, of 30": collider(0.3, 30),
     "exclusive or, of 21": exclusive_or,

@@ -18,6 +18,8 @@ _COSINES_ALONE, _COSINES_IN_PAIRS = 16, 3
 # The most multiplications for each row in one look at pairs or at triples of columns.
 _MOST_WORK_A_ROW = 250_000
 _MOST_PROPOSALS = 6  # from one look
+# Few rows cannot show anything beyond chance, so a squared correlation of this size passes too.
+_CLEAR_SHARE = 0.15
 _ROWS_A_CELL = 10
 _MOST_LINEAR_SHARE = 0.25  # of the rows
 _DECIMALS = 7
@@ -106,7 +108,7 @@ class Conditions:
         """The columns that correlate with a residual beyond chance, the clearest first."""
         probes = self._cosines.reshape(len(residuals), -1)
         squares = squared_z_scores(probes, residuals.astype(np.float32))
-        return _clearest(squares.reshape(self.count, -1).max(axis=1), squares.size, self.count)
+        return self._clearest(squares.reshape(self.count, -1).max(axis=1), squares.size, self.count)
 
     def pairs(self, residuals: Columns) -> list[tuple[int, ...]]:
         """The same for the products of two columns."""
@@ -116,7 +118,7 @@ class Conditions:
         probes = self._cosines[:, :, :cosines].reshape(len(residuals), -1)
         squares = [squared_z_scores(probes * each[:, None], probes) for each in _single(residuals)]
         of_pairs = np.reshape(squares, (-1, self.count, cosines, self.count, cosines))
-        return _clearest(np.triu(of_pairs.max(axis=(0, 2, 4)), 1), of_pairs.size // 2)
+        return self._clearest(np.triu(of_pairs.max(axis=(0, 2, 4)), 1), of_pairs.size // 2)
 
     def triples(self, residuals: Columns) -> list[tuple[int, ...]]:
         """The same for the products of three."""
@@ -130,15 +132,17 @@ class Conditions:
                 found = squared_z_scores((later * (trends[first] * residual)).T, later.T)
                 known = squares[first, first + 1 :, first + 1 :]
                 np.maximum(known, np.triu(found, 1), out=known)
-        return _clearest(squares, math.comb(self.count, 3) * residuals.shape[1])
+        return self._clearest(squares, math.comb(self.count, 3) * residuals.shape[1])
+
+    def _clearest(
+        self, squares: Float[np.ndarray, "..."], tests: int, most: int = _MOST_PROPOSALS
+    ) -> list[tuple[int, ...]]:
+        """The places of the largest squared z-scores, among those that chance seldom gives."""
+        least = min(threshold(tests) ** 2, _CLEAR_SHARE * len(self.ranks))
+        places = np.argwhere(squares > least)
+        order = np.argsort(-squares[tuple(places.T)], stable=True)
+        return [tuple(each) for each in places[order[:most]].tolist()]
 
 
 def _single(residuals: Columns) -> list[Column]:
     return list(np.ascontiguousarray(residuals.T, np.float32))
-
-
-def _clearest(squares: np.ndarray, tests: int, most: int = _MOST_PROPOSALS) -> list[tuple[int, ...]]:
-    """The places of the largest squared z-scores, among those that chance seldom gives."""
-    places = np.argwhere(squares > threshold(tests) ** 2)
-    order = np.argsort(-squares[tuple(places.T)], stable=True)
-    return [tuple(each) for each in places[order[:most]].tolist()]

@@ -10,7 +10,8 @@ OfTargets = Float[np.ndarray, " targets"]
 
 # Shares of the rows: the most functions in all, in one block, and the most strata.
 _MOST_FUNCTIONS, _LARGEST_BLOCK, _MOST_STRATA = 0.4, 0.15, 0.6
-_LARGEST_SIZE = 300
+_SMALL_SIZE, _LARGEST_SIZE = 20, 300  # of a block, whatever its share
+_MOST_LEVERAGE = 0.7
 _MOST_DIMENSIONS = 0.8
 _LAST_SHARE = 0.25  # of the functions
 _TARGETS_A_TEST = 2  # targets come in near copies, so Bonferroni's correction counts fewer
@@ -59,7 +60,8 @@ class Fit:
 
     @property
     def largest_block(self) -> int:
-        return min(int(_LARGEST_BLOCK * self.basis.rows), _LARGEST_SIZE)
+        rows = self.basis.rows
+        return int(np.clip(_LARGEST_BLOCK * rows, min(_SMALL_SIZE, _MOST_FUNCTIONS * rows), _LARGEST_SIZE))
 
     def offer(
         self, block: Columns, level: float, *, overfit: float = 1.0, is_finest: bool = False
@@ -83,16 +85,26 @@ class Fit:
         if new.shape[1] == 0:
             return False
         coefficients = new.T @ self.residuals
+        left = self.residuals - new @ coefficients
         explained = (coefficients**2).sum(axis=0) / overfit
-        expected = np.einsum("ij,ij->i", new, new) @ self.residuals**2
-        excess = explained - self._critical(expected, new.shape[1], level)
+        leverages = np.einsum("ij,ij->i", new, new)
+        noise = _noise(self.residuals, left, leverages[:, None])
+        excess = explained - self._critical(leverages @ noise**2, new.shape[1], level)
         # That test is quick, but is misled by groups, and by a few rows that hold all the noise.
         passing = [each for each in np.argsort(-excess)[:_CLOSELY_TESTED] if excess[each] > 0]
-        if not any(explained[each] > self._robust_critical(new, each, level) for each in passing):
+        if not passing:
+            return False
+        extended = basis.extended(new)
+        if self._groups is not None:
+            before = self.residuals[:, passing]
+            of_groups = np.column_stack([extended.leverages(self._groups, it) for it in before.T])
+            noise[:, passing] = _noise(before, left[:, passing], of_groups)
+        critical = [self._robust_critical(new * noise[:, each, None], level) for each in passing]
+        if np.all(explained[passing] <= critical):
             return False
         self._has_run_out |= is_finest or 2 * block.shape[1] > room
-        self.basis = basis.extended(new)
-        self.residuals = self.residuals - new @ coefficients
+        self.basis = extended
+        self.residuals = left
         return True
 
     def offer_strata(self, codes: Int[np.ndarray, "rows columns"], level: float) -> bool:
@@ -125,14 +137,14 @@ class Fit:
             totals = parts.means(totals) * parts.sizes[parts.labels, None]
         return (1 / strata.sizes[strata.labels]) @ (self.residuals * totals)
 
-    def _robust_critical(self, new: Columns, target: int, level: float) -> float:
+    def _robust_critical(self, scores: Columns, level: float) -> float:
         """`_critical` by the sandwich covariance, with Satterthwaite's degrees of freedom."""
-        scores = new * self.residuals[:, target, None]
         if self._by_group is not None:
             scores = self._by_group @ scores
         covariance = scores.T @ scores
         mean = np.trace(covariance)
-        return float(self._critical(mean, mean**2 / np.vdot(covariance, covariance), level))
+        freedom = max(mean**2 / (np.vdot(covariance, covariance) + np.finfo(float).tiny), 1)
+        return float(self._critical(mean, freedom, level))
 
     def _critical(self, expected: OfTargets, freedom: float, level: float) -> OfTargets:
         """The explained square that chance seldom passes, where it gives `expected` on average."""
@@ -141,3 +153,12 @@ class Fit:
         shrinkage = 1 - self.basis.dimension / self.basis.rows
         mean = expected / shrinkage + _ROUNDING * self.basis.rows
         return mean * chdtri(freedom, level / tests) / freedom
+
+
+def _noise(before: Columns, after: Columns, leverages: Columns) -> Columns:
+    """Leave-one-out residuals, which neither the signal nor an overfit sways.
+
+    A row that the new functions all but interpolate has none, and keeps its earlier residual.
+    """
+    left_out = after / (1 - np.minimum(leverages, _MOST_LEVERAGE))
+    return np.where(leverages < _MOST_LEVERAGE, left_out, before)

@@ -21,7 +21,7 @@ from .variable import DETERMINED_SHARE, Variable
 
 FEWEST_ROWS = 20
 MOST_CONDITIONS = 4096
-_MOST_SEARCHED_FEATURES = 24  # of each variable
+_MOST_SEARCHED_FEATURES = 8  # of each family
 _MOST_READ_COLUMNS = 16  # in which a series is sought
 _STREAM = 10
 
@@ -61,8 +61,9 @@ class Regression:
         misfit = float(np.sqrt(of_x.max() * of_y.max()))
 
         features = x.features(fit.basis), y.features(fit.basis)
-        shapes = _leading_shapes(fit.basis, *features)
-        others = [np.hstack([*each.values()])[:, :_MOST_SEARCHED_FEATURES] for each in features]
+        searched = [_searched(fit.basis, each) for each in features]
+        shapes = _leading_shapes(fit.basis, *searched)
+        others = [family for each in searched for family in each.values()]
         fitted = leading - fit.basis.residuals(leading)
         search.explain(np.hstack([shapes, *others]), shapes.shape[1], hints=list(fitted.T))
         return cls(rows, groups, (x, y), features, search, misfit)
@@ -114,6 +115,21 @@ def check_size(given: dc.Sample) -> None:
             f"given has {columns:,} columns, and the limit is {MOST_CONDITIONS:,}. Choose some, or "
             "give their leading principal components."
         )
+
+
+def _searched(basis: Basis, families: dict[str, Columns]) -> dict[str, Columns]:
+    """Each family; or if it is large, the directions in which its residuals vary most.
+
+    An error that many features share is slight in each, but adds up in the test, and so in these.
+    """
+
+    def few(features: Columns) -> Columns:
+        if features.shape[1] <= _MOST_SEARCHED_FEATURES or not features.any():
+            return features[:, :_MOST_SEARCHED_FEATURES]
+        _, axes = np.linalg.eigh(np.cov(basis.residuals(features), rowvar=False))
+        return standardised(features @ axes[:, ::-1][:, :_MOST_SEARCHED_FEATURES])
+
+    return {name: few(each) for name, each in families.items()}
 
 
 def _leading_shapes(basis: Basis, x: dict[str, Columns], y: dict[str, Columns]) -> Columns:

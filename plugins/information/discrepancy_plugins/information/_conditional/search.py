@@ -99,7 +99,7 @@ class Search:
         for coordinates in self.conditions.coordinates_of(columns):
             if coordinates in self._terms:
                 continue
-            term = self._gaining(Term.coarsest(coordinates), range(3), _LEVEL)
+            term = self._gaining(Term.coarsest(coordinates), range(4), _LEVEL)
             if term is None:
                 continue
             self._terms[coordinates] = term

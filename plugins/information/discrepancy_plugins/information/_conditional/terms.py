@@ -106,8 +106,8 @@ class Term:
 
     @classmethod
     def coarsest(cls, coordinates: tuple[Coordinate, ...]) -> Self:
-        """A product of lines; or a spline, since each coordinate alone is a line already."""
-        return cls(coordinates, 2 if len(coordinates) == 1 else 0)
+        """A product of lines; or a cubic, since each coordinate alone is a line already."""
+        return cls(coordinates, 1 if len(coordinates) == 1 else 0)
 
     @property
     def size(self) -> int:

@@ -16,7 +16,7 @@ from .terms import is_heavy_tailed, principal_components, standardised
 _LARGEST_TIE = 0.05
 _MOST_LEADING = 3  # columns, which stand for the variable in the costlier searches
 _MOST_SEARCHED = 16  # columns; a wider variable is searched through its principal components
-_MOST_DETAILED = 8  # columns; of a wider variable only trends and spreads are read
+_MOST_DETAILED = 8  # columns; of a wider variable only the noise's trend and spread are read
 _MOST_LEVELS = 64
 _LEAST_ROWS_A_LEVEL = 5
 _COSINES = 5  # of a rank; the first two are a trend and a spread already
@@ -116,20 +116,20 @@ class Variable:
         """
         noise = self.noise(basis)
         is_free = _squares(noise) > 0
-        left = _squares(basis.residuals(self.scores))
-        is_loose = is_free & (left > _LEAST_LOOSE_SHARE * self.scores.var(axis=0))
         of_noise = Ranks.of_all(noise)
-        shapes = (
-            (of_noise, self.is_number, is_free),
-            (self.ranks, self.ranks.levels > 2, is_loose),
-        )
         families = {
             "trend": np.where(self.is_number, of_noise.scores, self.scores) * is_free,
-            "spread": np.hstack([(abs(it.scores) * keep)[:, has] for it, has, keep in shapes]),
+            "spread": np.abs(of_noise.scores)[:, self.is_number],
         }
         if self.ranks.columns <= _MOST_DETAILED:
-            for name, (it, has, keep) in zip(("noise wave", "wave"), shapes, strict=True):
-                families[name] = (_waves(it) * keep[:, None])[:, has].reshape(len(noise), -1)
+            left = _squares(basis.residuals(self.scores))
+            is_loose = is_free & (left > _LEAST_LOOSE_SHARE * self.scores.var(axis=0))
+            has_shape = self.ranks.levels > 2
+            own_spread = (np.abs(self.ranks.scores) * is_loose)[:, has_shape]
+            own_waves = (_waves(self.ranks) * is_loose[:, None])[:, has_shape]
+            families["spread"] = np.hstack([families["spread"], own_spread])
+            families["noise wave"] = _waves(of_noise)[:, self.is_number].reshape(len(noise), -1)
+            families["wave"] = own_waves.reshape(len(noise), -1)
         families["level"] = self.indicators * is_free[self.levels[:, 0]]
         return {name: standardised(each) for name, each in families.items()}
 
