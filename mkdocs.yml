@@ -38,7 +38,7 @@ nav:
   - choosing.md
   - results.md
   - examples.md
-  - Guides: [tests.md, dependence.md, training.md, objectives.md, devices.md]
+  - Guides: [tests.md, conditional.md, dependence.md, training.md, objectives.md, devices.md]
   - Plugins:
       - plugins/workbench.md
       - tables.md

@@ -27,7 +27,10 @@ def run(tmp_path, monkeypatch):
 def test_each_draws_its_picture(name, run):
     if name == "text_drift":
         pytest.importorskip("sentence_transformers", reason="`nox -s embeddings` runs this one.")
-    run(name)
+    found = run(name)
+    if name == "causal_graph":
+        causes = {("weather", "heating"), ("weather", "cooling")}
+        assert found["edges"]["discrepancy"] == causes | {("heating", "bill"), ("cooling", "bill")}
     assert image.imread(f"out/{name}.png").std() > 0.02
 
 

@@ -34,7 +34,9 @@ DRAWS = {
     "cauchy": lambda rng, shape: rng.standard_cauchy(shape),
     "log-normal": lambda rng, shape: rng.lognormal(0, 2, shape),
     "binary": lambda rng, shape: rng.integers(2, size=shape) * 2.0 - 1,
-    "correlated": lambda rng, shape: 0.7 * (rng.normal(size=shape) + rng.normal(size=(shape[0], 1))),
+    "correlated": lambda rng, shape: (
+        0.7 * (rng.normal(size=shape) + rng.normal(size=(shape[0], 1)))
+    ),
 }
 
 
@@ -102,7 +104,9 @@ NULLS = {
     "step": additive(lambda z: 3.0 * (z[0] > 0.3), 3),
     "little noise": additive(lambda z: np.tanh(z[0]) + z[1], 2, noise=0.02),
     "spread": built(lambda rng, z: np.exp(z[0]) * noise(rng, z)),
-    "spread by a product, of 20": built(lambda rng, z: (0.2 + abs(z[0] * z[1])) * noise(rng, z), 20),
+    "spread by a product, of 20": built(
+        lambda rng, z: (0.2 + abs(z[0] * z[1])) * noise(rng, z), 20
+    ),
     "counts": built(lambda rng, z: rng.poisson(np.exp(z[0] - z[1] ** 2 / 2 + 0.5)), 2),
     "classes": built(lambda rng, z: classes(rng, 2 * np.array([z[0], z[1], z[0] * z[1]])), 3),
     "rare events": built(lambda rng, z: rng.random(z.shape[1]) < expit(z[0] - 4.3), 3),

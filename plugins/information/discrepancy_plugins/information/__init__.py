@@ -26,6 +26,10 @@ def mi() -> dc.InformationEstimator:
     Many columns are first screened, or compressed to principal components. The interval is for the
     truth: its upper end allows for what the learners miss, and is infinite where that is unknown.
 
+    With `given=`, both variables are first regressed on the conditions. The estimate is then
+    I(Y; X, Z) - I(Y; Z), and the test the generalised covariance measure. Both assume that the
+    regression finds whatever moves x and y alike.
+
     Returns:
         A method for `mutual_information` or `independence_test`.
 
@@ -35,6 +39,8 @@ def mi() -> dc.InformationEstimator:
         Kraskov, Stögbauer and Grassberger (2004), https://arxiv.org/abs/cond-mat/0305641
 
         McAllester and Stratos (2020), https://arxiv.org/abs/1811.04251
+
+        Shah and Peters (2020), https://arxiv.org/abs/1804.07203
     """
     return Automatic()
 

@@ -76,7 +76,7 @@ class Automatic:
 
 
 def _information(x: dc.Sample, y: dc.Sample, key: PRNGKeyArray, plants: bool = True) -> dc.Estimate:
-    """The estimate. Unless it `plants` a signal, its upper end covers only what has left a trace."""
+    """The estimate. Unless it `plants` a signal, its upper end covers only what left a trace."""
     pair = Pair.of(x, y)
     pair = pair.take(extend.host_rng(key).permutation(len(pair))[:_MOST_ROWS])
     folds = folds_of(pair, key)

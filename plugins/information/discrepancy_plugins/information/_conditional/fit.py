@@ -61,7 +61,9 @@ class Fit:
     @property
     def largest_block(self) -> int:
         rows = self.basis.rows
-        return int(np.clip(_LARGEST_BLOCK * rows, min(_SMALL_SIZE, _MOST_FUNCTIONS * rows), _LARGEST_SIZE))
+        return int(
+            np.clip(_LARGEST_BLOCK * rows, min(_SMALL_SIZE, _MOST_FUNCTIONS * rows), _LARGEST_SIZE)
+        )
 
     def offer(
         self, block: Columns, level: float, *, overfit: float = 1.0, is_finest: bool = False
