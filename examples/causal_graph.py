@@ -18,9 +18,9 @@ class Discrepancy(CIT_Base):
         super().__init__(data, **settings)
         self.check_cache_method_consistent("discrepancy", "")
 
-    def __call__(self, x: int, y: int, conditions: Sequence[int] = ()) -> float:
-        given = self.data[:, list(conditions)]
-        return dc.independence_test(self.data[:, x], self.data[:, y], "mi", given=given).p_value
+    def __call__(self, X: int, Y: int, condition_set: Sequence[int] | None = None) -> float:
+        given = self.data[:, list(condition_set or ())]
+        return dc.independence_test(self.data[:, X], self.data[:, Y], "mi", given=given).p_value
 
 
 register_ci_test("discrepancy", Discrepancy)

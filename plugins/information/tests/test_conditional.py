@@ -196,6 +196,16 @@ def test_the_basis_is_least_squares_with_a_mean_for_each_stratum():
     np.testing.assert_allclose(basis.leverages(np.arange(60), target[:, 0]), np.diag(hat))
 
 
+def test_nearly_collinear_blocks_leave_the_basis_orthonormal():
+    rng = np.random.default_rng(14)
+    basis, block = Basis.of_strata(Strata(np.zeros(300, int))), rng.normal(size=(300, 4))
+    for _ in range(30):
+        basis = basis.extended(basis.new_part(block))
+        block = basis.functions[:, -4:] + 2e-5 * rng.normal(size=(300, 4))
+    gram = basis.functions.T @ basis.functions
+    np.testing.assert_allclose(gram, np.eye(30 * 4), atol=1e-10)
+
+
 def product_of_thirty(rng, rows):
     z = rng.normal(size=(rows, 30))
     return *around(3 * z[:, 4] * z[:, 9], rng, 0.8), z, -math.log(0.36) / 2

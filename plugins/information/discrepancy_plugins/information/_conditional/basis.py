@@ -94,7 +94,8 @@ class Basis:
         return outside @ (directions[:, is_new] / np.sqrt(shares[is_new]))
 
     def extended(self, new_part: Columns) -> Self:
-        return replace(self, functions=np.hstack([self.functions, new_part]))
+        """With a `new_part` added. A second projection keeps rounding errors from piling up."""
+        return replace(self, functions=np.hstack([self.functions, self.new_part(new_part)]))
 
     def stratified(self, finer: Strata) -> Self:
         """The same space, with a mean for each of these strata too."""

@@ -106,7 +106,7 @@ class Fit:
             return False
         self._has_run_out |= is_finest or 2 * block.shape[1] > room
         self.basis = extended
-        self.residuals = left
+        self.residuals = extended.residuals(left)
         return True
 
     def offer_strata(self, codes: Int[np.ndarray, "rows columns"], level: float) -> bool:

@@ -99,7 +99,7 @@ def leading_residuals(
     check_size(given)
     variables = [Variable.of(each.values, _MOST_READ_COLUMNS) for each in (x, y)]
     of_x, of_y = (np.empty_like(each.scores) for each in variables)
-    for found in regressions(*variables, given, key):
+    for found in regressions(variables[0], variables[1], given, key):
         for own, features in zip((of_x, of_y), found.features, strict=True):
             own[found.rows] = found.residuals(features["trend"])
     return of_x, of_y
