@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import NormalDist, fmean
+from statistics import NormalDist
 from typing import Any, Literal, Self, TypeVar
 
 Kind = Literal["exact", "estimate", "lower-bound"]
@@ -176,18 +176,21 @@ class Score:
     variance: float
 
     @classmethod
-    def pooled(cls, scores: Sequence["Score"]) -> "Score":
-        """The mean of k scores on disjoint rows, whose variance is their mean variance over k.
+    def pooled(cls, scores: Sequence["Score"], weights: Sequence[float] | None = None) -> "Score":
+        """The weighted mean of scores on disjoint rows, with its variance.
 
         Args:
             scores: Scores that are independent, or nearly so.
+            weights: The weight of each one's rows. By default they weigh alike.
 
         Returns:
             The score of all the rows together.
         """
-        value = fmean(each.value for each in scores)
-        variance = fmean(each.variance for each in scores) / len(scores)
-        return Score(value, variance)
+        weights = weights or [1.0] * len(scores)
+        shares = [float(each) / math.fsum(weights) for each in weights]
+        parts = list(zip(shares, scores, strict=True))
+        value = math.fsum(share * each.value for share, each in parts)
+        return Score(value, math.fsum(share**2 * each.variance for share, each in parts))
 
     @property
     def interval(self) -> tuple[float, float]:

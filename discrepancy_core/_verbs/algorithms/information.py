@@ -29,10 +29,8 @@ def cross_fitted_information(
     train = partial(train_pair_critic, method, critic)
     fitted = cross_fit(train, splits, jax.random.split(key, len(splits)))
     scores = fitted.on_test_rows(TrainedPairCritic.score)
-    shares = np.array([x.mass[each.test[0].rows].sum() for each in splits])
-    value = shares @ [each.value for each in scores]
-    variance = shares**2 @ [each.variance for each in scores]
-    score = Score(float(value), float(variance) * few_groups_factor(x))
+    score = Score.pooled(scores, [x.mass[each.test[0].rows].sum() for each in splits])
+    score = Score(score.value, score.variance * few_groups_factor(x))
 
     ceiling = min(fmean(each.ceiling for each in scores), math.log(len(x)))
     rivals = fmean(each.rivals for each in scores)

@@ -41,8 +41,5 @@ def folds_of(pair: Pair, key: PRNGKeyArray) -> list[Fold]:
 
 def pooled(pair: Pair, folds: Sequence[Fold], scores: Sequence[extend.Score]) -> extend.Score:
     """The score of all the test rows, from that of each fold's."""
-    shares = np.array([pair.index.mass[fold.test].sum() for fold in folds])
-    shares /= shares.sum()
-    value = shares @ [score.value for score in scores]
-    variance = shares**2 @ [score.variance for score in scores]
-    return extend.Score(float(value), float(variance) * extend.few_groups_factor(pair.index))
+    score = extend.Score.pooled(scores, [pair.index.mass[fold.test].sum() for fold in folds])
+    return extend.Score(score.value, score.variance * extend.few_groups_factor(pair.index))
