@@ -4,7 +4,7 @@
 """
 
 import numpy as np
-from scipy.special import entr, expit
+from scipy.special import entr, expit, ndtr, ndtri
 
 
 def additive(mean, columns=1, noise=1.0, draw="normal", other=None):
@@ -258,6 +258,15 @@ def many_categories(rng, n):
     return effect + a, effect + 0.7 * a + 0.51**0.5 * b, z[:, None], gaussian_nats(0.7)
 
 
+def effect_of_a_category(rng, n):
+    """Sixty codes in no order, whose effects are the quantiles of a normal: nearly log(2)/2."""
+    z = rng.normal(size=(n, 10))
+    x = np.floor(60 * ndtr((z[:, 0] + rng.normal(size=n)) / 2**0.5)).astype(int)
+    effects = 2**0.5 * ndtri((np.arange(60) + 0.5) / 60)
+    y = z[:, 1] * z[:, 2] + effects[x] + rng.normal(size=n)
+    return rng.permutation(60)[x], y, z, np.log(2) / 2
+
+
 def three_a_side(rng, n):
     z = rng.normal(size=(n, 20))
     means = np.column_stack([z[:, 0] * z[:, 1], np.sin(2 * z[:, 2]), np.abs(z[:, 3])])
@@ -282,6 +291,7 @@ KNOWN = {
     "exclusive or, of 21": exclusive_or,
     "label, of 30": label,
     "300 categories": many_categories,
+    "x of 60 categories, of 10": effect_of_a_category,
     "three a side, of 20": three_a_side,
     **{f"zero: {name}": null(name) for name in ("triple product, of 30", "counts", "classes")},
     **{f"zero: {name}": null(name) for name in ("spread by a product, of 20", "little noise")},

@@ -34,6 +34,7 @@ _LEAST_EXPLAINED = 0.02
 # With fewer rows for each condition, one that was left out may well have mattered unseen.
 _ROWS_TO_RULE_OUT = 100
 _INTERACTING = {"trend": 3, "spread": 1, "level": 3}  # features of each family
+_MOSTLY_LEFT = 0.7  # of a column's variance
 _MOST_SQUARED_MISFIT = 0.99
 _STREAM = 12
 
@@ -75,6 +76,16 @@ class _Side:
     values: Columns
     labels: int
     unexplained: float
+
+    @classmethod
+    def of(cls, variable: Variable, noise: Columns, untied_noise: Columns) -> Self:
+        """From the residuals of the variable as it is, and with its ties spread."""
+        # Many repeated values may be categories, which a residual would blur for little gain.
+        may_be_labels = variable.ranks.may_be_categories & (noise.var(axis=0) > _MOSTLY_LEFT)
+        is_label = ~variable.is_number | may_be_labels
+        values = np.where(is_label, variable.values, untied_noise)
+        # A column that the conditions fix would only be a stand-in for them.
+        return cls(values[:, noise.any(axis=0)], int(is_label.sum()), float(noise.var()))
 
     @property
     def is_determined(self) -> bool:
@@ -118,8 +129,7 @@ class _Reduced:
         for found in regressions(variables[0], variables[1], given, key):
             for n, own in enumerate(found.variables):
                 noises[n][found.rows] = own.noise(found.basis)
-                of_numbers = spread[n].take(found.rows).noise(found.basis)
-                values[n][found.rows] = np.where(own.is_number, of_numbers, own.values)
+                values[n][found.rows] = spread[n].take(found.rows).noise(found.basis)
                 fits[n][found.rows] = _clear_fits(found, shapes[n][found.rows])
             interactions = _interactions(found)
             found.search.explain(interactions, 1)
@@ -136,11 +146,7 @@ class _Reduced:
         # One number is its own best summary, but a category's codes are in no useful order.
         needs_fits = z.columns > 1 or z.may_be_categories[0]
         conditions = np.hstack([kept, *(map(_few, [*fits, covariances]) if needs_fits else ())])
-        sides = [
-            # A column that the conditions fix would only be a stand-in for them.
-            _Side(own[:, noise.any(axis=0)], int(np.sum(~it.is_number)), float(noise.var()))
-            for own, noise, it in zip(values, noises, variables, strict=True)
-        ]
+        sides = list(map(_Side.of, variables, noises, values))
         is_doubtful = kept.shape[1] < z.columns and len(z) < _ROWS_TO_RULE_OUT * z.columns
         varying = conditions[:, np.ptp(conditions, axis=0) > 0]
         return cls(sides, varying, misfit, is_doubtful, " ".join(remarks))
@@ -164,9 +170,8 @@ def _with_ties_spread(variable: Variable, rng: np.random.Generator) -> Variable:
 
 def _shapes(variable: Variable) -> Columns:
     """The functions of a variable whose fitted values stand for the conditions."""
-    is_label = ~variable.is_number[variable.levels[:, 0]]
     leading = variable.leading
-    return standardised(np.hstack([leading, np.abs(leading), variable.indicators[:, is_label]]))
+    return standardised(np.hstack([leading, np.abs(leading), variable.indicators]))
 
 
 def _interactions(found: Regression) -> Columns:
