@@ -130,9 +130,6 @@ NULLS = {
     "chain": chain,
     "three columns a side": several_columns,
     "no noise": additive(lambda z: np.abs(z[0] * z[1]), 2, noise=0.0, other=lambda z: abs(z[0])),
-}
-
-RESERVED_NULLS = {
     "ring": additive(lambda z: np.sin(3 * np.hypot(z[0], z[1])), 6, noise=0.5),
     "chequerboard": additive(lambda z: np.sign(z[0] * z[1]), 25, noise=0.7, draw="uniform"),
     "ratio": additive(lambda z: z[0] / (0.5 + z[1] ** 2), 15, noise=0.5, draw="correlated"),
@@ -147,6 +144,21 @@ RESERVED_NULLS = {
     "overdispersed counts": built(lambda rng, z: rng.negative_binomial(2, expit(-z[0] * z[1])), 8),
     "ratings": built(lambda rng, z: np.clip(np.round(2 * index(z) + noise(rng, z)), -2, 2), 6),
     "network of 8": network(8, 8),
+}
+
+RESERVED_NULLS = {
+    "tree of depth 3": additive(
+        lambda z: np.where(z[0] > 0.2, np.where(z[1] > -0.5, 1.0, -1), 2.0 * (z[2] > 0.7)), 12
+    ),
+    "bump": additive(lambda z: 3 * np.exp(-(z[0] ** 2 + z[1] ** 2 + z[2] ** 2) / 2), 20, noise=0.5),
+    "distance between two": additive(lambda z: np.abs(z[0] - z[1]), 30, noise=0.5),
+    "angle": additive(lambda z: np.arctan2(z[0], z[1]) / 2, 5, noise=0.7),
+    "product of a sum": additive(lambda z: z[0] * index(z[1:6]), 24, draw="correlated"),
+    "two waves": additive(lambda z: np.sin(2 * z[0]) * np.cos(2 * z[1]), 15, noise=0.5),
+    "spread by a sum": built(lambda rng, z: np.exp(index(z) / 2) * noise(rng, z), 20),
+    "labels by a product": built(lambda rng, z: noise(rng, z) < 2 * z[0] * z[1], 30),
+    "waiting times": built(lambda rng, z: rng.exponential(np.exp(z[0] + np.abs(z[1]))), 6),
+    "network of 6, of 20": network(20, 6),
 }
 
 

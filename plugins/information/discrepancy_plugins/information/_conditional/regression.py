@@ -88,7 +88,7 @@ def regressions(
     conditions = Ranks.of(given.values)
     rng = extend.host_rng(key, _STREAM)
     for rows in regions(conditions, np.hstack([x.leading, y.leading])):
-        # The order of the rows picks the centres of radial functions.
+        # The order of the rows picks the network's first weights.
         yield Regression.of(x, y, conditions, given.groups, rng.permutation(rows))
 
 

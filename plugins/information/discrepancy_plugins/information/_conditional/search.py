@@ -15,9 +15,10 @@ import numpy as np
 from .basis import Column, Columns, Labels
 from .conditions import Conditions
 from .fit import Fit
+from .jumps import corner, step
+from .network import tangent_functions
 from .pursuit import Ridge
-from .radial import adapted_points, multiquadrics
-from .terms import MOST_LEVELS, Coordinate, Term, principal_components
+from .terms import MOST_LEVELS, Coordinate, Term, principal_components, standardised
 
 _MOST_ROUNDS = 6
 _LEAST_GAIN = 0.07  # of some target's square, for another round
@@ -26,12 +27,13 @@ _LEVEL = 0.05
 # A function that was itself fitted to the targets has seen their noise, and must do better.
 _FITTED_LEVEL = 0.002
 _PURSUIT_OVERFIT = 1.9  # what a pursued direction explains of noise, over a fixed one
-_RADIAL_LEVEL = 0.2
+_CORNER_OVERFIT = 1.5  # the same for a corner
 
 _FEW_CONDITIONS = 3  # each of which is tried without a look
 _MOST_PURSUED = 40  # conditions
 _INDEX_RESOLUTION = 3
-_RADIAL_PARTS = (8, 4, 2, 1)  # the radial functions are tried up to one part in so many
+_MOST_NETWORK_INPUTS = 12
+_CLEAR_Z_SCORE = 3.0
 
 
 class Search:
@@ -48,7 +50,7 @@ class Search:
         self.used: list[int] = []
         self._terms: dict[tuple[Coordinate, ...], Term] = {}
         self._refused: set[Term] = set()
-        self._has_radial = False
+        self._has_tried_network = False
 
     def explain(self, targets: Columns, leading: int, hints: Sequence[Column] = ()) -> None:
         """Grow the basis until the targets' residuals show no more dependence on the conditions.
@@ -104,26 +106,28 @@ class Search:
                 continue
             self._terms[coordinates] = term
             self._use(columns)
+            # Thresholds come at once, before any smooth function can blur them.
             if len(columns) == 1:
-                # Before any fitted function can blur them.
                 self._try_jumps(coordinates[0])
-            else:
+            if len(columns) == 2:
+                self._try_corner(*coordinates)
+            if len(columns) > 1:
                 # Its columns alone, and their product as one number, are worth refining too.
                 product = Coordinate(np.prod([each.values for each in coordinates], axis=0))
                 for each in (product, *coordinates):
                     self._terms.setdefault((each,), Term((each,), 1))
 
     def _try_directions(self, targets: Columns) -> None:
-        """Functions of many columns at once: of a fit, along a direction, and of all the rest."""
+        """Functions of many columns at once: of a fit, along a direction, and by a network."""
         fit = self.fit
         spaces = [principal_components(each, each.shape[1]) for each in self._pursued()]
         for place, target in enumerate(targets.T):
             self._try_index(target - fit.residuals[:, place])
             for white in spaces:
                 self._try_ridge(white, fit.residuals[:, place])
-        if len(self.used) > 1 and not self._has_radial:
-            self._has_radial = True
-            self._try_radial(targets)
+        if len(self.used) > 1 and not self._has_tried_network:
+            self._has_tried_network = True
+            self._try_network(targets)
 
     def _pursued(self) -> Iterator[Columns]:
         """The columns among which to seek a direction: those that matter, and all."""
@@ -148,14 +152,15 @@ class Search:
         term = Term((self.conditions.as_coordinate(values),), 1)
         self._refined(self._gaining(term, range(3), _FITTED_LEVEL), _FITTED_LEVEL)
 
-    def _try_radial(self, targets: Columns) -> None:
-        points = adapted_points(self.conditions.light_tailed, self.used, targets)
-        functions = multiquadrics(points, self.fit.largest_block * 4 // 3)
-        taken = 0
-        for parts in _RADIAL_PARTS:
-            end = functions.shape[1] // parts
-            if self.fit.offer(functions[:, taken:end], _RADIAL_LEVEL, is_finest=parts == 1):
-                taken = end
+    def _try_network(self, targets: Columns) -> None:
+        """A network of the columns that are used, or that correlate with a target."""
+        points = self.conditions.light_tailed
+        z_scores = np.abs(points.T @ standardised(targets)).max(axis=1) / len(points) ** 0.5
+        z_scores[self.used] += _CLEAR_Z_SCORE
+        strongest = np.argsort(-z_scores, stable=True)[:_MOST_NETWORK_INPUTS]
+        inputs = points[:, strongest[z_scores[strongest] >= _CLEAR_Z_SCORE]]
+        if self.fit.largest_block > inputs.shape[1] + 1:
+            self.fit.offer(tangent_functions(inputs, targets, self.fit.largest_block), _LEVEL)
 
     def _refine(self) -> None:
         """Give each term its jumps and then more knots, the terms of one coordinate first."""
@@ -165,9 +170,14 @@ class Search:
             self._terms[term.coordinates] = self._refined(term, _LEVEL) or term
 
     def _try_jumps(self, coordinate: Coordinate) -> None:
-        while (jump := coordinate.jump(self.fit.residuals)) is not None:
+        while (jump := step(coordinate, self.fit.residuals)) is not None:
             if not self.fit.offer(jump, _FITTED_LEVEL):
                 break
+
+    def _try_corner(self, first: Coordinate, second: Coordinate) -> None:
+        # What matters is what both variables share, so either one's residual shows the place.
+        block = corner(first, second, self.fit.residuals[:, 0])
+        self.fit.offer(block, _FITTED_LEVEL, overfit=_CORNER_OVERFIT)
 
     def _refined(self, term: Term | None, level: float) -> Term | None:
         """The term at a higher resolution, for as long as one of the next two gains."""

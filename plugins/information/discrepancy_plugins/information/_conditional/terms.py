@@ -10,7 +10,6 @@ from jaxtyping import Bool
 from scipy.interpolate import BSpline
 from scipy.special import ndtr
 
-from .._views.screening import threshold
 from .basis import Column, Columns, Labels
 
 _DEGREE = 3
@@ -18,9 +17,6 @@ _DEGREE = 3
 MOST_LEVELS = 12
 # Knots lie evenly in the normal scores up to this size, which leaves rows enough beyond the last.
 _FURTHEST_KNOT = 2.8
-_JUMP_WIDTHS = (16, 64)  # the rows on each side of a jump whose means are compared
-_NEAR_A_JUMP = np.array([-8, -4, -2, -1, 0, 1, 2, 4, 8])  # rows; noise blurs its place
-_MOST_JUMPING = 8  # residuals
 _TINY = 1e-12
 # A column that correlates less with its normal scores has tails that a spline would not follow.
 _LIGHT_TAILED = 0.9
@@ -42,7 +38,8 @@ class Coordinate:
         return np.unique(self.values, return_inverse=True)
 
     @cached_property
-    def _order(self) -> Labels:
+    def order(self) -> Labels:
+        """The rows, from the least value to the greatest."""
         return np.argsort(self.values, stable=True)
 
     @property
@@ -63,24 +60,6 @@ class Coordinate:
             return self.levels
         return _DEGREE + min(_pieces(resolution), self.levels)
 
-    def jump(self, residuals: Columns) -> Columns | None:
-        """Steps around where a residual's mean changes most abruptly, if that is beyond chance."""
-        values = self.values[self._order]
-        in_order = residuals[self._order, :_MOST_JUMPING]
-        sums, squares = (np.pad(it.cumsum(0), ((1, 0), (0, 0))) for it in (in_order, in_order**2))
-        best, place = threshold(in_order.size * len(_JUMP_WIDTHS)), None
-        for width in _JUMP_WIDTHS:
-            places = np.arange(width, len(values) - width + 1)
-            places = places[values[places] > values[places - 1]]
-            changes = sums[places + width] - 2 * sums[places] + sums[places - width]
-            spreads = np.sqrt(squares[places + width] - squares[places - width] + _TINY)
-            z_scores = np.abs(changes / spreads).max(axis=1, initial=0)
-            if z_scores.max(initial=0) > best:
-                best, place = z_scores.max(), places[z_scores.argmax()]
-        if place is None:
-            return None
-        return (self.values[:, None] >= values[place + _NEAR_A_JUMP]).astype(float)
-
     def _functions(self, resolution: int) -> Columns:
         distinct, codes = self._distinct
         if resolution == 0:
@@ -88,7 +67,7 @@ class Coordinate:
         if len(distinct) <= MOST_LEVELS:
             return np.eye(len(distinct))[codes]
         shares = ndtr(np.linspace(-_FURTHEST_KNOT, _FURTHEST_KNOT, _pieces(resolution) + 1)[1:-1])
-        inner = self.values[self._order[(shares * len(codes)).astype(int)]]
+        inner = self.values[self.order[(shares * len(codes)).astype(int)]]
         knots = np.pad(np.unique([distinct[0], *inner, distinct[-1]]), _DEGREE, mode="edge")
         return BSpline(knots, np.eye(len(knots) - _DEGREE - 1), _DEGREE)(self.values)
 
