@@ -42,6 +42,7 @@ nav:
   - Plugins:
       - plugins/workbench.md
       - tables.md
+      - ranking.md
       - evaluation.md
       - plugins/autoregressive.md
       - plugins/mmd.md

@@ -15,6 +15,7 @@ from .arguments import (
     reading_options,
 )
 from .ending import Outcome
+from .grouping import add_grouping
 
 
 def add_to(commands: Commands) -> ArgumentParser:
@@ -27,6 +28,7 @@ def add_to(commands: Commands) -> ArgumentParser:
         "a.npy b.npy --method mmd --set bandwidth=2",
     )
     add_tables(parser, "a", "b")
+    add_grouping(parser)
     add_json(parser)
     add_method(parser, "energy")
     parser.add_argument("--standardise", action="store_true", help="put all columns on one scale")
@@ -38,9 +40,15 @@ def run(given: Namespace) -> Outcome:
     from ..compare.distance import estimate_tables
 
     method = chosen_method(given, "estimate")
-    options = Options(**reading_options(given))
+    options = Options(group=given.group, **reading_options(given))
     found = estimate_tables(
-        given.a, given.b, method, options, standardise=given.standardise, key=given.seed
+        given.a,
+        given.b,
+        method,
+        options,
+        standardise=given.standardise,
+        independent=given.independent,
+        key=given.seed,
     )
     if given.json:
         remarks = {"set_aside": found.set_aside, "notes": found.notes}
