@@ -20,6 +20,9 @@ _CLEAR = 1.33
 _PROPOSALS = 3  # pairs and columns that the search for interactions puts forward at each step
 _FALSE_PROPOSAL = 0.5  # The chance of any, where nothing is left to find. Networks then judge it.
 _TESTS_A_PAIR = 27
+_REDUNDANT = (
+    0.5  # A column that adds nothing comes last if the chosen ones explain this share of it.
+)
 
 
 def by_gain(
@@ -29,7 +32,7 @@ def by_gain(
     gains.condition_on(given)
     names = tqdm(alone, unit="column", disable=None, leave=False)
     found = [RankedColumn(name, gains.of([name]), given, alone[name]) for name in names]
-    return sorted(found, key=lambda each: (-each.estimate.value, alone[each.name].value))
+    return sorted(found, key=lambda each: (-each.estimate.value, gains.redundancy(each.name)))
 
 
 def stepwise(
@@ -52,8 +55,8 @@ def stepwise(
     rest = [RankedColumn(it, search.gain(it), search.known, alone[it], False) for it in search.left]
 
     def order(column: RankedColumn) -> tuple[float, float]:
-        adds = column.estimate.value if _is_clear(column.estimate) else 0
-        return -adds, alone[column.name].value - column.estimate.value
+        redundancy = 0 if _is_clear(column.estimate) else gains.redundancy(column.name)
+        return redundancy * (redundancy > _REDUNDANT), -column.estimate.value
 
     return ranked + sorted(rest, key=order)
 

@@ -21,6 +21,7 @@ _WAY_OUT = "--independent turns that off."
 _UNITS = "subject participant respondent individual household account session device firm".split()
 _FEWEST_GROUPS = 8  # With fewer values, a column is a category whatever its name.
 _LEAST_REPEATS = 0.05  # of the rows
+_MOST_OTHERS = 0.1  # of a number's repeats have another target, where the pair may be a copy
 
 
 @dataclass(frozen=True)
@@ -99,16 +100,22 @@ def allowing_for_copies(x: Variable, y: Variable, rng: np.random.Generator) -> d
 
     A customer's income and outcome do so, beside other columns that change from visit to visit.
     """
-    plain = information(x, y, None, rng)
-    repeats = x.ordered and _FEWEST_GROUPS < x.values < (1 - _LEAST_REPEATS) * len(x.codes)
-    if not (repeats and plain.interval[0] > 0):
-        return plain
-    found = by_rows([x], [y])
-    if found.groups is None:
-        return plain
+    found = by_rows([x], [y]) if _repeats_with(x, y) else Grouping()
+    if found.facts is None or found.facts["kind"] != "copies":
+        return information(x, y, None, rng)
     grouped = information(x, y, found.groups, rng)
     remarks = {"dependence": found.facts, "note": found.note}
     return replace(grouped, diagnostics={**grouped.diagnostics, **remarks})
+
+
+def _repeats_with(x: Variable, y: Variable) -> bool:
+    """Whether a number repeats, and nearly always with the same target."""
+    if not (x.ordered and _FEWEST_GROUPS < x.values < (1 - _LEAST_REPEATS) * len(x.codes)):
+        return False
+    of_value = np.empty(len(x.counts), y.codes.dtype)
+    of_value[x.codes] = y.codes
+    others = np.count_nonzero(of_value[x.codes] != y.codes)
+    return others < _MOST_OTHERS * (len(x.codes) - x.values)
 
 
 def _note(cause: str, remedy: str) -> str:

@@ -15,10 +15,8 @@ from .variables import Labels, Variable, refined
 
 Features = Float[np.ndarray, "rows features"]
 
-_ATOM_SHARE, _MOST_ATOMS = (
-    0.05,
-    4,
-)  # Values that so many rows share may behave unlike their neighbours.
+# A value that this share of the rows hold may behave unlike its neighbours.
+_ATOM_SHARE = 0.05
 _FEWEST_FLAGGED = 3  # rows of a label
 _DEPTH = 6  # An ordered target has up to 64 bins.
 _WAVES = 8
@@ -28,27 +26,30 @@ _LEAST_LEFT = 1e-6  # of a feature's variance, below which other features fix it
 def inputs(column: Variable, rows: Int[np.ndarray, " taken"]) -> Features:
     """Normal scores and ranks, with flags for an empty cell and common values; or labels' flags."""
     counts, codes = column.counts, column.codes[rows]
-    commonest = np.argsort(-counts, kind="stable")
     if not column.ordered or column.values <= 2:
+        commonest = np.argsort(-counts, kind="stable")
         flagged = commonest[counts[commonest] >= _FEWEST_FLAGGED][:MOST_FLAGS]
         flagged = flagged[:1] if column.values <= 2 else flagged
         return _standardised(codes[:, None] == flagged, each=False)
     ranks = np.append(0.5, extend.middle_ranks(counts[1:]))[codes]
-    atoms = commonest[counts[commonest] >= _ATOM_SHARE * counts.sum()][:_MOST_ATOMS]
+    atoms = np.flatnonzero(counts >= _ATOM_SHARE * counts.sum())
     flags = codes[:, None] == np.union1d(atoms, 0)
     return _standardised(np.column_stack([ndtri(ranks), ranks, flags]), each=True)
 
 
+def residuals(features: Features, known: Features) -> Features:
+    """What a linear regression on `known` leaves of each feature."""
+    slopes, *_ = np.linalg.lstsq(known.T @ known, known.T @ features, rcond=1e-10)
+    return features - known @ slopes
+
+
 def novel(features: Features, known: Features) -> Features:
-    """What a linear regression on `known` leaves of each feature, at the feature's own scale.
+    """The residuals of each feature that has any, at the feature's own scale.
 
     Beside `known` that holds the same information. But a near-copy becomes noise, and so cannot
     seem to add something only by making an old input easier to learn from.
     """
-    if not known.shape[1]:
-        return features
-    slopes, *_ = np.linalg.lstsq(known.T @ known, known.T @ features, rcond=1e-10)
-    rest = features - known @ slopes
+    rest = residuals(features, known)
     shares = rest.var(axis=0) / features.var(axis=0)
     is_left = shares > _LEAST_LEFT
     return rest[:, is_left] / np.sqrt(shares[is_left])

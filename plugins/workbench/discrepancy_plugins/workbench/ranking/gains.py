@@ -12,7 +12,7 @@ from jaxtyping import Float
 import discrepancy_core as dc
 from discrepancy_core import extend
 
-from .features import Features, Target, inputs, novel
+from .features import Features, Target, inputs, novel, residuals
 from .network import FOLDS, held_out_chances
 from .variables import Labels, Variable
 
@@ -68,6 +68,12 @@ class Gains:
         interval = max(score.interval[0], 0.0), math.inf
         diagnostics = {"saturated": False, "score_interval": score.interval}
         return dc.Estimate(max(score.value, 0.0), interval, "estimate", "nats", diagnostics)
+
+    def redundancy(self, name: str) -> float:
+        """The share of a column's variance, as an input, that the known columns explain."""
+        features = inputs(self.columns[name], self.rows)
+        variance = features.var(axis=0).sum()
+        return 1 - residuals(features, self._inputs).var(axis=0).sum() / variance if variance else 1
 
     def _with(self, names: Sequence[str]) -> Features:
         features = self._inputs
