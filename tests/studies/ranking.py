@@ -130,7 +130,13 @@ def stepwise(rows=2000, draws=1):
 
 def timing(table, target):
     commands = {
-        "discrepancy mi": [Path(sys.executable).with_name("discrepancy"), "mi", table, "--y", target],
+        "discrepancy mi": [
+            Path(sys.executable).with_name("discrepancy"),
+            "mi",
+            table,
+            "--y",
+            target,
+        ],
         "scikit-learn": [sys.executable, "-c", PEER, table, target, "1"],
         "scikit-learn, all cores": [sys.executable, "-c", PEER, table, target, "-1"],
     }

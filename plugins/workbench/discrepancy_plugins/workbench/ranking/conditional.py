@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 import discrepancy_core as dc
 
+from .features import TERMS
 from .gains import Gains
 from .interactions import interactions
 from .results import RankedColumn
@@ -19,7 +20,6 @@ _LEAST_GAIN = 5e-4  # nats; networks differ by about this much by luck, however 
 _CLEAR = 1.33
 _PROPOSALS = 3  # pairs and columns that the search for interactions puts forward at each step
 _FALSE_PROPOSAL = 0.5  # The chance of any, where nothing is left to find. Networks then judge it.
-_TESTS_A_PAIR = 27
 _REDUNDANT = (
     0.5  # A column that adds nothing comes last if the chosen ones explain this share of it.
 )
@@ -111,7 +111,7 @@ class _Search:
         columns = [gains.columns[name] for name in names]
         squares = np.triu(interactions(columns, gains.rows, gains.target, gains.chances, rng))
         squares = squares[: len(self.left)]
-        tests = _TESTS_A_PAIR * math.comb(len(names) + 1, 2)
+        tests = TERMS**3 * math.comb(len(names) + 1, 2)
         least = NormalDist().inv_cdf(_FALSE_PROPOSAL / tests / 2) ** 2
         strongest = np.argsort(-squares, axis=None)[:_PROPOSALS]
         return [

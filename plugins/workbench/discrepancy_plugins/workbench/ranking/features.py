@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 from jaxtyping import Float, Int
+from scipy.sparse import csr_array
 from scipy.special import ndtri
 
 from discrepancy_core import extend
@@ -19,7 +20,9 @@ Features = Float[np.ndarray, "rows features"]
 _ATOM_SHARE = 0.05
 _FEWEST_FLAGGED = 3  # rows of a label
 _DEPTH = 6  # An ordered target has up to 64 bins.
-_WAVES = 8
+_SHAPES = 8  # cosines of its ranks
+TERMS = 3
+_FEWEST_FOR_WAVES, _MOST_HALF_WAVES, _MOST_WAVES, _WAVE_Z_SCORE = 8, 32, 6, 4.5
 _LEAST_LEFT = 1e-6  # of a feature's variance, below which other features fix it
 
 
@@ -31,10 +34,49 @@ def inputs(column: Variable, rows: Int[np.ndarray, " taken"]) -> Features:
         flagged = commonest[counts[commonest] >= _FEWEST_FLAGGED][:MOST_FLAGS]
         flagged = flagged[:1] if column.values <= 2 else flagged
         return _standardised(codes[:, None] == flagged, each=False)
-    ranks = np.append(0.5, extend.middle_ranks(counts[1:]))[codes]
+    ranks = column.ranks[codes]
     atoms = np.flatnonzero(counts >= _ATOM_SHARE * counts.sum())
     flags = codes[:, None] == np.union1d(atoms, 0)
     return _standardised(np.column_stack([ndtri(ranks), ranks, flags]), each=True)
+
+
+def telling_waves(
+    column: Variable, rows: Int[np.ndarray, " taken"], target: "Target", units: Labels
+) -> Features:
+    """The cosines of a column's ranks that plainly go with the target, beyond its `inputs`.
+
+    A small network is slow to find a wave. The test is strict, since it reads held-out rows too.
+    """
+    if not column.ordered or column.values < _FEWEST_FOR_WAVES:
+        return np.empty((len(rows), 0))
+    ranks = column.ranks[column.codes[rows]].astype(np.float32)
+    waves = np.cos(np.pi * np.arange(2, _MOST_HALF_WAVES + 1, dtype=np.float32) * ranks[:, None])
+    known = inputs(column, rows)
+    rest = residuals(waves - waves.mean(axis=0), known)
+    membership = csr_array((np.ones(len(rows)), (units, np.arange(len(rows)))))
+    squares = np.zeros(waves.shape[1])
+    for term in residuals(target.terms[target.bins], known).T:
+        sums = membership @ (rest * term[:, None])
+        squares = np.maximum(squares, sums.sum(axis=0) ** 2 / (np.sum(sums**2, axis=0) + 1e-12))
+    strongest = np.argsort(-squares)[:_MOST_WAVES]
+    return _standardised(waves[:, strongest[squares[strongest] > _WAVE_Z_SCORE**2]], each=True)
+
+
+def terms(column: Variable) -> Float[np.ndarray, "codes terms"]:
+    """A few centred functions of a column's codes, for quick tests.
+
+    They are slow cosines of the ranks, the last giving way to a flag if any cell is empty; or
+    flags of the commonest labels.
+    """
+    counts, orders = column.counts, np.arange(TERMS)
+    if column.ordered:
+        found = np.cos(np.pi * (orders + 1) * column.ranks[:, None])
+        if counts[0]:
+            found[:, -1] = np.arange(len(counts)) == 0
+    else:
+        places = np.argsort(np.argsort(-counts, kind="stable"))
+        found = (places[:, None] == orders).astype(float)
+    return found - counts @ found / counts.sum()
 
 
 def residuals(features: Features, known: Features) -> Features:
@@ -77,6 +119,11 @@ class Target:
     scores: Float[np.ndarray, " bins"]
     shapes: Float[np.ndarray, "shapes bins"]
 
+    @property
+    def terms(self) -> Float[np.ndarray, "bins terms"]:
+        """Those of the bins, as for any column."""
+        return terms(Variable(self.bins + 1, self.scores if self.scores.any() else None))[1:]
+
     @classmethod
     def of(cls, column: Variable, rows: Int[np.ndarray, " taken"]) -> Self:
         """These rows of a column."""
@@ -90,7 +137,7 @@ class Target:
         if not column.ordered or len(counts) <= 2:
             return cls(bins, shares, np.zeros(len(counts)), own)
         ranks = extend.middle_ranks(counts)
-        waves = np.cos(np.pi * np.arange(1, _WAVES + 1)[:, None] * ranks)
+        waves = np.cos(np.pi * np.arange(1, _SHAPES + 1)[:, None] * ranks)
         is_atom = shares >= _ATOM_SHARE
         is_atom[0] |= column.counts[0] > 0
         return cls(bins, shares, ndtri(ranks), np.vstack([waves / 2, own[is_atom]]))

@@ -8,10 +8,11 @@ from jaxtyping import Float, Int
 Counts = Float[np.ndarray, "4 tables"]
 EachTable = Float[np.ndarray, " tables"]
 
-# From this expected count in every cell, G² is near enough to χ² with one degree of freedom.
-_ENOUGH_EXPECTED = 4
+# From this expected count in every cell, Williams's correction gives G² its mean closely enough
+# for a sum over a hundred thousand tables.
+_ENOUGH_EXPECTED = 7
 _LEAST_POWER = 1e-9
-_MOST_COUNT = 16  # of a cell that expects less, as far as it matters
+_MOST_COUNT = 22  # of a cell that expects less, as far as it matters
 
 
 @dataclass(frozen=True)
@@ -22,10 +23,12 @@ class Evidence:
         nats: Each table's rows times its mutual information. Its mean is 0 for independence.
         power: Its variance for independence, relative to a large table's. A table of two rows
             has none: whatever they are, they look alike.
+        room: About the most `nats` that its margins allow, where they are uneven.
     """
 
     nats: EachTable
     power: EachTable
+    room: EachTable
 
 
 def margins(counts: Counts) -> tuple[EachTable, EachTable, EachTable]:
@@ -41,9 +44,12 @@ def evidence(counts: Counts) -> Evidence:
     rows, in_x, in_y = margins(counts)
     nats, power = _miller_madow(counts), np.ones(len(rows))
     few_x, few_y = np.minimum(in_x, rows - in_x), np.minimum(in_y, rows - in_y)
-    is_small = few_x * few_y < _ENOUGH_EXPECTED * rows
+    fewest, other = np.minimum(few_x, few_y), np.maximum(few_x, few_y)
+    is_small = fewest * other < _ENOUGH_EXPECTED * rows
+    unevenness = (rows**2 / (in_x * (rows - in_x)) - 1) * (rows**2 / (in_y * (rows - in_y)) - 1)
+    nats -= np.where(is_small, 0, unevenness / (12 * rows))
     if is_small.any():
-        whole = np.rint([rows, np.minimum(few_x, few_y), np.maximum(few_x, few_y)])[:, is_small]
+        whole = np.rint([rows, fewest, other])[:, is_small]
         whole = np.maximum(whole, 1).astype(np.int64)
         whole[0] = np.maximum(whole[0], 2 * whole[2])
         keys = np.ravel_multi_index(tuple(whole), tuple(whole.max(axis=1) + 1))
@@ -51,7 +57,8 @@ def evidence(counts: Counts) -> Evidence:
         mean, variance = _by_chance(*whole[:, firsts])
         nats[is_small] -= mean[places]
         power[is_small] = 2 * variance[places]
-    return Evidence(np.where(power > _LEAST_POWER, nats, 0), power)
+    room = fewest * np.log(rows / other)
+    return Evidence(np.where(power > _LEAST_POWER, nats, 0), power, room)
 
 
 def log_ratios(counts: Counts) -> Counts:

@@ -12,7 +12,7 @@ from jaxtyping import Float
 import discrepancy_core as dc
 from discrepancy_core import extend
 
-from .features import Features, Target, inputs, novel, residuals
+from .features import Features, Target, inputs, novel, residuals, telling_waves
 from .network import FOLDS, held_out_chances
 from .variables import Labels, Variable
 
@@ -78,7 +78,10 @@ class Gains:
     def _with(self, names: Sequence[str]) -> Features:
         features = self._inputs
         for name in names:
-            features = np.hstack([features, novel(inputs(self.columns[name], self.rows), features)])
+            column = self.columns[name]
+            waves = telling_waves(column, self.rows, self.target, self._units)
+            own = np.hstack([inputs(column, self.rows), waves])
+            features = np.hstack([features, novel(own, features)])
         return features
 
     def _predicted(self, features: Features) -> Float[np.ndarray, "rows bins"]:

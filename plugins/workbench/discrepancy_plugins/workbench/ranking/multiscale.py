@@ -26,7 +26,7 @@ EachRow = Float[np.ndarray, " rows"]
 
 # A table's children hold a quarter of its information where the density is smooth, and half at a
 # jump. This and the next four were chosen on `TASKS` of tests/studies/ranking_tasks.py.
-_DECAY = 0.33
+_DECAY = 0.42
 _BOLDNESS = 4  # Tables are weighted for this many times what is predicted of them.
 _WHOLE_SHARE = 1 / 4  # A table whose nodes would hold this share of the rows always counts whole.
 # A stratum counts from this z-score. Labels have no coarse tables to show the way, so take less.
@@ -37,8 +37,13 @@ _CAUTIOUS_SHARE = 1 / 16
 # Strata are read whatever their parents show as far as this sum of depths, if their tables hold 8
 # rows. So are those in which one column is read whole against the other's first few splits.
 _DEEPEST, _DEPTHS_LEFT, _SPLITS_FOR_LABELS = 9, 3, 3
-_LEAST_WEIGHT = 0.1  # of any table, for its stratum's children to be read
-_FEW_ROWS = 16
+# A stratum's children are read if a table has this weight, and all add this share of the
+# estimate's typical error, which is 1/√rows.
+_LEAST_WEIGHT, _LEAST_ERRORS = 0.1, 0.01
+_FEW_ROWS, _BLIND_ROWS = 16, 8  # Tables of so many rows show little, and next to nothing.
+_MUCH_PASSED = (
+    0.03  # nats a row, in tables that have an empty side and hand it on to their children
+)
 
 
 @dataclass
@@ -124,6 +129,7 @@ class _Stratum:
         rows, in_x, in_y = margins(every)
         self.is_live = (in_x > 0) & (in_x < rows) & (in_y > 0) & (in_y < rows)
         self.counts, self.rows = every[:, self.is_live], rows[self.is_live]
+        self.idle_rows = np.where(self.is_live, 0, rows - 1)
         self.a_row = _a_row_of_each(self.tables)
         self.effects = self._design_effects(tables.parts)
 
@@ -149,18 +155,24 @@ def _read(found: Scan, stratum: _Stratum, parents: list[_Parent]) -> _Parent:
     rows, effects = len(stratum.tables), stratum.effects
     densities = np.zeros(len(stratum.a_row))
     for parent in parents:
-        densities += parent.densities[stratum.a_row] / len(parents)
+        densities += _DECAY * parent.densities[stratum.a_row] / len(parents)
+    passes_much = densities @ stratum.idle_rows > _MUCH_PASSED * rows
     if not stratum.is_live.any():
-        return _Parent(densities[stratum.tables], counted=False)
+        return _Parent(densities[stratum.tables], passes_much)
 
     # Here a table is as many independent rows as it is worth.
     seen = evidence(stratum.counts / effects)
-    prior = _DECAY * densities[stratum.is_live] * stratum.rows / effects
-    surprises = seen.nats - np.minimum(seen.power, 1) * prior
+    prior = densities[stratum.is_live] * stratum.rows / effects
+    prior = np.clip(prior, -seen.room, seen.room)
+    # A table of a few rows cannot show all that it holds, so there some of the prediction stands.
+    hidden = np.maximum(1 - seen.power, 0) * np.minimum(_BLIND_ROWS * effects / stratum.rows, 1)
+    surprises = seen.nats - (1 - hidden) * prior
     weights = _weights(stratum, seen, prior, surprises)
     nats = effects * (prior + weights * surprises)
     variances = seen.power * effects**2 / 2
-    least = np.maximum(stratum.shares / _CAUTIOUS_SHARE, 2 * stratum.ordered_shares)
+    least = np.maximum(
+        stratum.shares / max(_CAUTIOUS_SHARE, _FEW_ROWS / rows), 2 * stratum.ordered_shares
+    )
     cautious = np.maximum(weights, np.minimum(least, 1) ** 2)
 
     found.value += nats.sum() / rows
@@ -174,7 +186,8 @@ def _read(found: Scan, stratum: _Stratum, parents: list[_Parent]) -> _Parent:
     found.ratios += ratios.ravel()[stratum.corners * len(densities) + stratum.tables]
 
     densities[stratum.is_live] = nats / stratum.rows
-    return _Parent(densities[stratum.tables], counted=weights.max() > _LEAST_WEIGHT)
+    counted = weights.max() > _LEAST_WEIGHT and nats.sum() > _LEAST_ERRORS * math.sqrt(rows)
+    return _Parent(densities[stratum.tables], counted or passes_much)
 
 
 def _weights(

@@ -16,7 +16,7 @@ _FEWEST_ROWS = 20
 _Z_SCORE = NormalDist().inv_cdf(0.975)
 # The tables' bias, and the allowances for it below and above, as shares of what was predicted.
 # These and the next were chosen on `TASKS` of tests/studies/ranking_tasks.py.
-_BIAS, _BELOW, _ABOVE = 0.7, 0.5, 0.75
+_BIAS, _BELOW, _ABOVE = 0.9, 0.4, 0.9
 _LEAST_BLEND = 0.15  # Neighbours that would count for less are not sought.
 _FEW_VALUES = 16  # The tables resolve a column with no more, whatever the other is.
 # There is no upper limit from this many nats in the smallest tables, or share of lone labels.

@@ -8,6 +8,8 @@ from typing import Self
 import numpy as np
 from jaxtyping import Bool, Float, Int, Real
 
+from discrepancy_core import extend
+
 from ..schema.coded import Coded
 
 Labels = Int[np.ndarray, " rows"]
@@ -70,6 +72,11 @@ class Variable:
     def values(self) -> int:
         """How many distinct values there are, counting the empty cell."""
         return int(np.count_nonzero(self.counts))
+
+    @property
+    def ranks(self) -> Float[np.ndarray, " codes"]:
+        """Each code's middle rank, as a share. An empty cell has the median's."""
+        return np.append(0.5, extend.middle_ranks(self.counts[1:]))
 
     @property
     def entropy(self) -> float:
