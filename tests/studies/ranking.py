@@ -2,6 +2,7 @@
 
 python tests/studies/ranking.py known [ROWS [DRAWS]]    # single columns of known information
 python tests/studies/ranking.py unseen [ROWS [DRAWS]]   # the same, on tasks that shaped nothing
+python tests/studies/ranking.py large                   # five tasks at a million rows
 python tests/studies/ranking.py dependent [DRAWS]       # repeated rows, groups and series
 python tests/studies/ranking.py stepwise [ROWS [DRAWS]] # near-copies, and pairs among noise
 python tests/studies/ranking.py time TABLE COLUMN       # whole processes, on a table of numbers
@@ -21,6 +22,7 @@ from sklearn.feature_selection import mutual_info_classif, mutual_info_regressio
 
 from discrepancy_plugins.workbench import rank_columns
 
+LARGE = ("noise, class", "number, class", "Zipf labels, class", "normal 0.6", "wave")
 PEER = """
 import sys, pandas
 from sklearn.feature_selection import mutual_info_classif
@@ -156,5 +158,7 @@ if __name__ == "__main__":
         timing(*arguments)
     elif study in ("known", "unseen"):
         accuracy(TASKS if study == "known" else UNSEEN, *map(int, arguments))
+    elif study == "large":
+        accuracy({name: TASKS[name] for name in LARGE}, 1_000_000, 1)
     else:
         {"dependent": dependent, "stepwise": stepwise}[study](*map(int, arguments))

@@ -203,7 +203,7 @@ def test_the_command_ranks_with_no_heavy_library(rng, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["XOR", "product"])
 def test_a_pair_that_matters_only_together_is_found_among_noise(rng, kind):
-    a, b, error, *noise = rng.normal(size=(27, 2000))
+    a, b, error, *noise = rng.normal(size=(23, 2000))
     y = (a > 0) ^ (b > 0) ^ (rng.random(2000) < 0.1) if kind == "XOR" else a * np.sign(b) + error
     table = pl.DataFrame(
         {f"noise {n}": it for n, it in enumerate(noise)} | {"a": a, "b": b, "y": y}

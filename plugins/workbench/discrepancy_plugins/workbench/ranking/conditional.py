@@ -64,7 +64,9 @@ def stepwise(
 class _Search:
     """The columns that are known and left, and the gains measured since the last was chosen."""
 
-    def __init__(self, gains: Gains, alone: Mapping[str, dc.Estimate], given: tuple[str, ...]):
+    def __init__(
+        self, gains: Gains, alone: Mapping[str, dc.Estimate], given: tuple[str, ...]
+    ) -> None:
         self._gains = gains
         self.known = given
         # Each column's latest gain, which is seldom less than its next.
@@ -88,7 +90,7 @@ class _Search:
         del self.left[name]
 
     def best(self, rng: np.random.Generator) -> Sequence[str]:
-        """The column that adds most, or a pair that adds more for each; none if nothing is clear."""
+        """The column that adds most, or a pair that adds more for each; none if none is clear."""
         proposals = self._proposals(rng)
         for names in proposals:
             for name in names:

@@ -29,7 +29,7 @@ class Gains:
         target: Variable,
         groups: Labels | None,
         rng: np.random.Generator,
-    ):
+    ) -> None:
         rows = len(target.codes)
         if rows < _FEWEST_ROWS:
             raise ValueError(

@@ -122,7 +122,9 @@ def _is_always_read(x: Variable, y: Variable, x_depth: int, y_depth: int) -> boo
 class _Stratum:
     """The tables of one pair of depths. Only those with rows on all four sides are `live`."""
 
-    def __init__(self, x: Variable, y: Variable, across: Split, down: Split, tables: _Cells):
+    def __init__(
+        self, x: Variable, y: Variable, across: Split, down: Split, tables: _Cells
+    ) -> None:
         self.tables = tables.cells
         self.corners = 2 * across.sides + down.sides
         every = _tabulated(self.tables, self.corners)

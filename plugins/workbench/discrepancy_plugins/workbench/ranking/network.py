@@ -39,7 +39,7 @@ class _Network(eqx.Module):
     linear: Float[Array, "inputs outputs"]
     bias: Float[Array, " outputs"]
 
-    def __init__(self, inputs: int, outputs: int, key: PRNGKeyArray):
+    def __init__(self, inputs: int, outputs: int, key: PRNGKeyArray) -> None:
         first_key, bias_key, second_key = jax.random.split(key, 3)
         self.first = _FIRST_WEIGHTS * jax.random.normal(first_key, (inputs, 2 * _WIDTH))
         self.first_bias = _FIRST_WEIGHTS * jax.random.normal(bias_key, (2 * _WIDTH,))

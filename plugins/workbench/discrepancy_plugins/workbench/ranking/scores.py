@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from jaxtyping import Float
+from jaxtyping import Float, Shaped
 from scipy import sparse
 
 import discrepancy_core as dc
@@ -17,7 +17,7 @@ from ..schema.fields import UNUSED
 from ..schema.tables import read_tables
 from .dependence import by_rows
 from .single import check_rows, information
-from .variables import Variable
+from .variables import Labels, Variable
 
 _RANDOM_STREAM = 31
 
@@ -36,7 +36,7 @@ def information_scores(
 
     Args:
         X: A row an example: an array, a SciPy sparse matrix, or a pandas or Polars frame. A frame
-            may hold text and dates; its identifiers and free text score 0.
+            may hold text and dates; text that identifies rows, and free text, score 0.
         y: A class or a number for each row.
         groups: A label for each row, alike for rows that depend on each other. By default a series
             or repeated rows are noticed, unless `X` is sparse; `"independent"` turns that off.
@@ -67,22 +67,26 @@ def information_scores(
     if groups is None and isinstance(columns, list):
         labels = by_rows(columns, [target]).groups
     elif groups is not None and not (isinstance(groups, str) and groups == "independent"):
-        labels = _group_labels(_of_cells(_one_a_row(groups, rows, "groups")))
+        labels = _group_labels(groups, rows)
+    if target.values < 2:
+        raise ValueError("y is constant, or is text that never repeats. Give classes or numbers.")
     rng = extend.host_rng(key, _RANDOM_STREAM)
     return np.array([information(each, target, labels, rng).value for each in columns])
 
 
-def _one_a_row(cells: Any, rows: int, name: str) -> np.ndarray:
+def _one_a_row(cells: Any, rows: int, name: str) -> Shaped[np.ndarray, " rows"]:
     array = np.asarray(cells)
     if array.shape not in ((rows,), (rows, 1)):
         raise ValueError(f"{name} has shape {array.shape}. Give one value for each of {rows} rows.")
     return array.ravel()
 
 
-def _group_labels(groups: Variable) -> np.ndarray:
-    if groups.counts[0] or groups.values < 2:
-        raise ValueError("groups needs a label in every row, and at least 2 groups.")
-    return groups.codes.astype(np.intp) - 1
+def _group_labels(groups: Any, rows: int) -> Labels:
+    texts = _one_a_row(groups, rows, "groups").astype(str)
+    distinct, labels = np.unique(texts, return_inverse=True)
+    if len(distinct) < 2:
+        raise ValueError("groups puts all rows in one group; at least 2 groups are needed.")
+    return labels
 
 
 def _columns(X: Any) -> Iterator[Variable]:
@@ -92,27 +96,19 @@ def _columns(X: Any) -> Iterator[Variable]:
             yield Variable.of_numbers(matrix[:, [place]].toarray().ravel())
     elif isinstance(X, np.ndarray):
         yield from map(_of_cells, X.T)
-    elif hasattr(X, "iloc"):
-        yield from (
-            _read(X.iloc[:, [place]].set_axis(["x"], axis=1)) for place in range(X.shape[1])
-        )
     else:
-        yield from (_read(each.to_frame("x")) for each in pl.DataFrame(X))
+        columns = (each for _, each in X.items()) if hasattr(X, "iloc") else pl.DataFrame(X)
+        yield from (_of_cells(np.asarray(each)) for each in columns)
 
 
-def _of_cells(cells: np.ndarray) -> Variable:
-    """Numbers as they are, and anything else as labels."""
+def _of_cells(cells: Shaped[np.ndarray, " rows"]) -> Variable:
+    """Numbers as they are, and anything else as a table's text would be read."""
     if cells.dtype.kind in "biuf":
         return Variable.of_numbers(cells)
     if cells.dtype.kind in "mM":
         return Variable.of_numbers(np.where(np.isnat(cells), np.nan, cells.astype(np.int64)))
     texts = [None if each is None else str(each) for each in cells.tolist()]
-    return _read(pl.DataFrame({"x": texts}, {"x": pl.String}))
-
-
-def _read(frame: Any) -> Variable:
-    """A frame's one column, as a table's would be read."""
-    [table] = read_tables({"X": frame}, Options())
+    [table] = read_tables({"X": pl.DataFrame({"x": texts}, {"x": pl.String})}, Options())
     [column] = table.columns.values()
     if column.field.kind in UNUSED:
         return Variable(np.ones(table.rows, np.int32))

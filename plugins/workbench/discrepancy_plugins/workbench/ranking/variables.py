@@ -14,6 +14,8 @@ from ..schema.coded import Coded
 
 Labels = Int[np.ndarray, " rows"]
 
+_LARGEST = 1e100  # An infinity stands as this, where values and not only their order are read.
+
 
 @dataclass(frozen=True)
 class Split:
@@ -49,7 +51,7 @@ class Variable:
         codes = np.zeros(len(values), np.int32)
         levels, places = np.unique(values[is_present], return_inverse=True)
         codes[is_present] = places + 1
-        return cls(codes, levels.astype(float))
+        return cls(codes, np.clip(levels.astype(float), -_LARGEST, _LARGEST))
 
     @property
     def ordered(self) -> bool:
