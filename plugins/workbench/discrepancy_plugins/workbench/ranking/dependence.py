@@ -116,7 +116,7 @@ def _repeats_with(x: Variable, y: Variable) -> bool:
     of_value = np.empty(len(x.counts), y.codes.dtype)
     of_value[x.codes] = y.codes
     others = np.count_nonzero(of_value[x.codes] != y.codes)
-    return others < _MOST_OTHERS * (len(x.codes) - x.values)
+    return bool(others < _MOST_OTHERS * (len(x.codes) - x.values))
 
 
 def _note(cause: str, remedy: str) -> str:

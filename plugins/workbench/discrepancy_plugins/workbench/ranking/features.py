@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Self
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from scipy.sparse import csr_array
 from scipy.special import ndtri
 
@@ -111,12 +111,14 @@ class Target:
         bins: Each row's.
         shares: Of the rows in each bin.
         scores: The normal score of each bin; 0 for labels.
+        is_smooth: Which bins are ranges of numbers, and not labels, common values or empty cells.
         shapes: The ways in which the log chances of the bins may vary, beyond a normal's.
     """
 
     bins: Labels
     shares: Float[np.ndarray, " bins"]
     scores: Float[np.ndarray, " bins"]
+    is_smooth: Bool[np.ndarray, " bins"]
     shapes: Float[np.ndarray, "shapes bins"]
 
     @property
@@ -135,9 +137,11 @@ class Target:
         _, bins, counts = np.unique(bins[rows], return_inverse=True, return_counts=True)
         shares, own = counts / len(rows), np.eye(len(counts))
         if not column.ordered or len(counts) <= 2:
-            return cls(bins, shares, np.zeros(len(counts)), own)
+            return cls(bins, shares, np.zeros(len(counts)), np.zeros(len(counts), bool), own)
         ranks = extend.middle_ranks(counts)
         waves = np.cos(np.pi * np.arange(1, _SHAPES + 1)[:, None] * ranks)
-        is_atom = shares >= _ATOM_SHARE
+        commonest = np.zeros(len(counts))
+        np.maximum.at(commonest, bins, column.counts[column.codes[rows]] / len(column.codes))
+        is_atom = commonest >= _ATOM_SHARE
         is_atom[0] |= column.counts[0] > 0
-        return cls(bins, shares, ndtri(ranks), np.vstack([waves / 2, own[is_atom]]))
+        return cls(bins, shares, ndtri(ranks), ~is_atom, np.vstack([waves / 2, own[is_atom]]))

@@ -65,9 +65,10 @@ class Gains:
             truths = np.arange(len(self.rows)), self.target.bins
             terms = np.log(self._predicted(features)[truths] / self.chances[truths])
             score = extend.mean_score(terms, dc.Sample(terms, groups=self._groups))
-        interval = max(score.interval[0], 0.0), math.inf
+        entropy = sum(self.columns[name].entropy for name in names)
+        value, low = np.clip([score.value, score.interval[0]], 0, entropy).tolist()
         diagnostics = {"saturated": False, "score_interval": score.interval}
-        return dc.Estimate(max(score.value, 0.0), interval, "estimate", "nats", diagnostics)
+        return dc.Estimate(value, (low, math.inf), "estimate", "nats", diagnostics)
 
     def redundancy(self, name: str) -> float:
         """The share of a column's variance, as an input, that the known columns explain."""

@@ -158,7 +158,7 @@ def _read(found: Scan, stratum: _Stratum, parents: list[_Parent]) -> _Parent:
     densities = np.zeros(len(stratum.a_row))
     for parent in parents:
         densities += _DECAY * parent.densities[stratum.a_row] / len(parents)
-    passes_much = densities @ stratum.idle_rows > _MUCH_PASSED * rows
+    passes_much = float(densities @ stratum.idle_rows) > _MUCH_PASSED * rows
     if not stratum.is_live.any():
         return _Parent(densities[stratum.tables], passes_much)
 
@@ -178,11 +178,11 @@ def _read(found: Scan, stratum: _Stratum, parents: list[_Parent]) -> _Parent:
     cautious = np.maximum(weights, np.minimum(least, 1) ** 2)
 
     found.value += nats.sum() / rows
-    found.noise += weights**2 @ variances / rows**2
+    found.noise += np.sum(weights**2 * variances) / rows**2
     found.predicted += np.sum(nats - weights * effects * seen.nats) / rows
     found.unresolved += nats[stratum.rows < _FEW_ROWS * effects].sum() / rows
-    found.cautious += effects @ (prior + cautious * surprises) / rows
-    found.cautious_noise += cautious**2 @ variances / rows**2
+    found.cautious += np.sum(effects * (prior + cautious * surprises)) / rows
+    found.cautious_noise += np.sum(cautious**2 * variances) / rows**2
     ratios = np.zeros((4, len(densities)))
     ratios[:, stratum.is_live] = weights * log_ratios(stratum.counts)
     found.ratios += ratios.ravel()[stratum.corners * len(densities) + stratum.tables]

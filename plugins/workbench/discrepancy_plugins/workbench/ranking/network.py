@@ -5,7 +5,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Float, Int, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, PyTree
 
 from discrepancy_core import extend
 
@@ -14,15 +14,17 @@ from .variables import Labels
 
 #: Each network is scored on one fold, and stopped early on half of the next.
 FOLDS = 4
-# Chosen on the conditional tasks of tests/studies/ranking.py.
+# Chosen on sums, products, waves and XORs of a few columns, at 500 and 2,000 rows.
 _WIDTH, _BATCH, _RATE, _WEIGHT_DECAY = 24, 128, 0.03, 0.1
 _CHECKS, _MOST_VALIDATED = 20, 2048
 _AVERAGING = 0.9
-# A group lasso on each input's weights switches idle inputs off. It grows to this over √rows from
-# zero, since at first an input that matters only beside others looks idle too.
-_LASSO = 1.0
+# A group lasso on each input's weights switches idle inputs off. Times √rows, it grows between
+# these, since at first an input that matters only beside others looks idle too.
+_LASSOS = 0.2, 1.0
+_RIDGE = 15  # over the rows: a normal prior on all output weights but those of a linear mean
 _ROWS_A_STEP, _FEWEST_STEPS, _MOST_STEPS = 20, 500, 1200
 _FIRST_WEIGHTS = 0.3
+_TINY = 1e-12
 _FEWEST_INPUTS = (
     16  # Inputs are padded to this times a power of four, so that few programs compile.
 )
@@ -55,7 +57,7 @@ class _Network(eqx.Module):
 
 
 # A network, the moving average of its weights, and the optimiser's state.
-_State = tuple[_Network, _Network, optax.OptState]
+_State = tuple[PyTree, PyTree, optax.OptState]
 # The rows and the lasso of one step, or of several.
 _Lessons = tuple[Int[Array, "*steps batch"], Float[Array, "*steps"]]
 
@@ -70,6 +72,7 @@ class _Bins(eqx.Module):
 
     shares: Float[Array, " bins"]
     scores: Float[Array, " bins"]
+    is_smooth: Bool[Array, " bins"]
     shapes: Float[Array, "shapes bins"]
 
     def log_chances(
@@ -80,6 +83,10 @@ class _Bins(eqx.Module):
         mean, sharpness, tilts = outputs[:, :1], outputs[:, 1:2], outputs[:, 2:]
         distances = (self.scores - mean) * jnp.exp(4 * jax.nn.soft_sign(sharpness / 4))
         normal = (self.scores**2 - distances**2) / 2
+        # The normal moves chance among the smooth bins, and leaves their total as it is.
+        weights = jnp.where(self.is_smooth, self.shares, _TINY)
+        total = jax.nn.logsumexp(normal, axis=1, b=weights / weights.sum(), keepdims=True)
+        normal = jnp.where(self.is_smooth, normal - total, 0)
         return jax.nn.log_softmax(jnp.log(self.shares) + normal + tilts @ self.shapes)
 
 
@@ -102,7 +109,7 @@ def held_out_chances(
     while padded < width:
         padded *= 4
     inputs = jnp.asarray(np.pad(features, ((0, 0), (0, padded - width))), jnp.float32)
-    bins = _Bins(jnp.asarray(target.shares), jnp.asarray(target.scores), jnp.asarray(target.shapes))
+    bins = _Bins(*map(jnp.asarray, (target.shares, target.scores, target.is_smooth, target.shapes)))
     steps = int(np.clip(rows // _ROWS_A_STEP, _FEWEST_STEPS, _MOST_STEPS))
     rng = extend.host_rng(key)
     folds = units % FOLDS
@@ -132,7 +139,7 @@ def _fitted(
 ) -> Float[Array, "tested bins"]:
     """Train with a moving average of the weights, and keep the average that validates best."""
     steps = batches.shape[0] * batches.shape[1]
-    lassos = jnp.linspace(0, _LASSO / len(inputs) ** 0.5, steps).reshape(batches.shape[:2])
+    lassos = jnp.linspace(*_LASSOS, steps).reshape(batches.shape[:2]) / len(inputs) ** 0.5
     schedule = optax.cosine_decay_schedule(_RATE, steps)
     optimiser = optax.chain(
         optax.clip_by_global_norm(1.0), optax.adamw(schedule, weight_decay=_WEIGHT_DECAY)
@@ -147,7 +154,8 @@ def _fitted(
     ) -> Float[Array, ""]:
         norms = jnp.sqrt(jnp.sum(network.first**2, axis=1) + 1e-8).sum()
         norms += jnp.sqrt(network.linear**2 + 1e-6).sum() / 2
-        return loss(network, rows) + lasso * norms
+        squares = jnp.sum(network.last**2) + jnp.sum(network.linear[:, 1:] ** 2)
+        return loss(network, rows) + lasso * norms + _RIDGE * squares / len(inputs)
 
     def step(state: _State, lesson: _Lessons) -> tuple[_State, None]:
         network, average, moments = state
@@ -159,7 +167,7 @@ def _fitted(
         state, _ = jax.lax.scan(step, state, lessons)
         return state, (state[1], loss(state[1], validation))
 
-    first = _Network(inputs.shape[1], 2 + len(bins.shapes), key)
+    first: PyTree = _Network(inputs.shape[1], 2 + len(bins.shapes), key)
     state = first, first, optimiser.init(first)
     _, (averages, losses) = jax.lax.scan(check, state, (batches, lassos))
     best = jax.tree.map(lambda each: each[jnp.nanargmin(losses)], averages)
