@@ -140,6 +140,8 @@ TASKS = {
     "wave": Numbers(uniform, lambda x: np.sin(10 * x), 0.3),
     "spread": Numbers(ndtri, np.zeros_like, lambda x: np.exp(x / 2)),
     "circle": Numbers(lambda u: np.cos(np.pi * u), lambda x: np.sqrt(1 - x**2), 0.1, sides=(1, -1)),
+    "uniform noise": Numbers(uniform, lambda x: x, 0.3, noise=stats.uniform(-1, 2)),
+    "sawtooth": Numbers(uniform, lambda x: (2.5 * x) % 1, 0.1),
     "count, number": Numbers(poisson, np.sqrt, 0.5),
     "zero-inflated, number": Numbers(inflated, lambda x: x - (x == 0), 0.5),
     "tied, number": Numbers(rounded, lambda x: x, 0.3),
@@ -149,7 +151,7 @@ TASKS = {
     "100 sharp labels, number": Numbers(even(100), effects(100), 0.02, labels=True),
 }
 
-# These played no part in choosing the estimator or its constants.
+# No constant of the estimator was chosen on these.
 UNSEEN = {
     "step, class": Classes(uniform, odds(lambda x: np.where(x > 0.37, 1.0, -1.0))),
     "narrow band, class": Classes(uniform, odds(lambda x: np.where(abs(x - 0.2) < 0.03, 2.0, -2))),
@@ -161,10 +163,10 @@ UNSEEN = {
     "50 labels, the same or any": Classes(
         even(50), lambda x: 0.01 + 0.5 * np.eye(50)[x.astype(int)], True
     ),
-    "uniform noise": Numbers(uniform, lambda x: x, 0.3, noise=stats.uniform(-1, 2)),
+    "exponential noise": Numbers(ndtri, lambda x: x, 0.7, noise=stats.expon()),
     "Laplace noise": Numbers(ndtri, np.tanh, 0.4, noise=stats.laplace()),
     "cross": Numbers(uniform, lambda x: x, 0.1, sides=(1, -1)),
-    "sawtooth": Numbers(uniform, lambda x: (2.5 * x) % 1, 0.1),
+    "triangle": Numbers(lambda u: 0.1 + u, np.zeros_like, lambda x: x, noise=stats.uniform(-1, 2)),
     "funnel": Numbers(lambda u: 0.05 + u, lambda x: x, lambda x: 0.3 * x),
     "weak bump": Numbers(ndtri, lambda x: 0.5 * np.exp(-2 * x**2)),
     "Zipf labels, number": Numbers(zipf(100), effects(100), labels=True),

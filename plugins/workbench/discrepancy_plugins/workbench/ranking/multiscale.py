@@ -41,6 +41,7 @@ _DEEPEST, _DEPTHS_LEFT, _SPLITS_FOR_LABELS = 9, 3, 3
 # estimate's typical error, which is 1/√rows.
 _LEAST_WEIGHT, _LEAST_ERRORS = 0.1, 0.01
 _FEW_ROWS, _BLIND_ROWS = 16, 8  # Tables of so many rows show little, and next to nothing.
+_EDGE_ROWS = 64
 _MUCH_PASSED = (
     0.03  # nats a row, in tables that have an empty side and hand it on to their children
 )
@@ -56,6 +57,8 @@ class Scan:
         noise: Its variance for independent columns.
         predicted: The part of it that was predicted and not seen.
         unresolved: The part in tables of a few rows, below which there may be more.
+        at_edges: The part in small tables of numbers that have an empty cell. Where the density
+            ends abruptly, about as much again lies at scales that the rows do not resolve.
         cautious: The estimate with more tables counted whole, so less biased and noisier.
         cautious_noise: Its variance for independent columns.
     """
@@ -65,6 +68,7 @@ class Scan:
     noise: float = 0.0
     predicted: float = 0.0
     unresolved: float = 0.0
+    at_edges: float = 0.0
     cautious: float = 0.0
     cautious_noise: float = 0.0
 
@@ -139,6 +143,7 @@ class _Stratum:
         of_x, of_y = across.shares[x.codes[a_row]], down.shares[y.codes[a_row]]
         self.shares = of_x * of_y
         self.ordered_shares = of_x**x.ordered * of_y**y.ordered
+        self.is_ordered = x.ordered and y.ordered and min(x.values, y.values) > 2
         has_labels = any(not each.ordered and each.values > 2 for each in (x, y))
         self.z_score = _LABELS_Z_SCORE if has_labels else _ORDERED_Z_SCORE
 
@@ -181,6 +186,9 @@ def _read(found: Scan, stratum: _Stratum, parents: list[_Parent]) -> _Parent:
     found.noise += np.sum(weights**2 * variances) / rows**2
     found.predicted += np.sum(nats - weights * effects * seen.nats) / rows
     found.unresolved += nats[stratum.rows < _FEW_ROWS * effects].sum() / rows
+    if stratum.is_ordered:
+        is_edge = (stratum.counts.min(axis=0) == 0) & (stratum.rows < _EDGE_ROWS * effects)
+        found.at_edges += nats[is_edge].sum() / rows
     found.cautious += np.sum(effects * (prior + cautious * surprises)) / rows
     found.cautious_noise += np.sum(cautious**2 * variances) / rows**2
     ratios = np.zeros((4, len(densities)))

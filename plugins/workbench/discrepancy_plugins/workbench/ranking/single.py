@@ -17,6 +17,7 @@ _Z_SCORE = NormalDist().inv_cdf(0.975)
 # The tables' bias, and the allowances for it below and above, as shares of what was predicted.
 # These and the next were chosen on `TASKS` of tests/studies/ranking_tasks.py.
 _BIAS, _BELOW, _ABOVE = 0.9, 0.4, 0.9
+_EDGES = 1.2  # The same above, as a share of what lies at the density's edges.
 _LEAST_BLEND = 0.15  # Neighbours that would count for less are not sought.
 _FEW_VALUES = 16  # The tables resolve a column with no more, whatever the other is.
 # There is no upper limit from this many nats in the smallest tables, or share of lone labels.
@@ -55,7 +56,8 @@ def information(
     low = max(min(lows) - _BELOW * predicted, 0)
     # A label that occurs once may tell anything, or nothing.
     lone = x.lone_share + y.lone_share
-    high = max(highs) + _ABOVE * predicted + lone * entropy
+    missed = _ABOVE * predicted + _EDGES * max(found.at_edges, 0)
+    high = max(highs) + missed + lone * entropy
     if lone > _MOST_LONE or found.unresolved > _MOST_UNRESOLVED:
         high = math.inf
     is_saturated = value > min(_NEAR_ENTROPY * entropy, math.log(len(x.codes)) - 1)
@@ -66,7 +68,7 @@ def information(
 def _sharpened(found: Scan, x: Variable, y: Variable, rng: np.random.Generator) -> float:
     """Where much was predicted, a blend with nearest neighbours by the inverse squared errors."""
     noise = neighbours.NOISE / len(x.codes)
-    bias = _BIAS * max(found.predicted, found.unresolved, 0)
+    bias = _BIAS * max(found.predicted, found.unresolved, found.at_edges, 0)
     blend = bias**2 / (bias**2 + noise)
     is_fine = min(x.values, y.values) > _FEW_VALUES and (x.ordered or y.ordered)
     if blend < _LEAST_BLEND or not is_fine or x.lone_share + y.lone_share > _MOST_LONE:
