@@ -242,3 +242,10 @@ def test_a_wave_and_labels_add_to_a_given_column(rng):
     for name, y in {"x": wave, "shop": (shop % 2 == 0) ^ (known > 0.5)}.items():
         first, _ = rank_columns(table.with_columns(y=y ^ flips), "y", given="known").columns
         assert first.name == name and first.estimate.value == pytest.approx(NOISY_BIT, abs=0.07)
+
+
+@pytest.mark.slow
+def test_the_interval_allows_for_a_density_that_ends_abruptly(rng):
+    truth = math.log(2) + 0.15 - math.log(0.6)  # a trapezoid's entropy, less the noise's
+    pairs = rng.uniform(-1, 1, size=(20, 2, 2000))
+    assert sum(covers(estimate(x, x + 0.3 * noise), truth) for x, noise in pairs) >= 17

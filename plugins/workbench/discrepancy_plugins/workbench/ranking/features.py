@@ -21,7 +21,8 @@ _ATOM_SHARE = 0.05
 _FEWEST_FLAGGED = 3  # rows of a label
 _DEPTH = 6  # An ordered target has up to 64 bins.
 _SHAPES = 8  # cosines of its ranks
-TERMS = 3
+TERMS = 3  # of a column, in quick tests
+# Waves are sought in a column of so many values, up to 16 cycles; at most 6 are kept.
 _FEWEST_FOR_WAVES, _MOST_HALF_WAVES, _MOST_WAVES, _WAVE_Z_SCORE = 8, 32, 6, 4.5
 _LEAST_LEFT = 1e-6  # of a feature's variance, below which other features fix it
 

@@ -25,9 +25,8 @@ _RIDGE = 15  # over the rows: a normal prior on all output weights but those of 
 _ROWS_A_STEP, _FEWEST_STEPS, _MOST_STEPS = 20, 500, 1200
 _FIRST_WEIGHTS = 0.3
 _TINY = 1e-12
-_FEWEST_INPUTS = (
-    16  # Inputs are padded to this times a power of four, so that few programs compile.
-)
+# Inputs are padded to this times a power of four, so that few programs compile.
+_FEWEST_INPUTS = 16
 _FLOOR = 1e-3  # The target's own distribution gets this share, so that no one row decides a mean.
 
 

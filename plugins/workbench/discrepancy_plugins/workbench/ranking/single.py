@@ -60,6 +60,7 @@ def information(
     high = max(highs) + missed + lone * entropy
     if lone > _MOST_LONE or found.unresolved > _MOST_UNRESOLVED:
         high = math.inf
+    # Within a nat of the log of the rows, a value says little more than that they all differ.
     is_saturated = value > min(_NEAR_ENTROPY * entropy, math.log(len(x.codes)) - 1)
     diagnostics = {"saturated": bool(is_saturated)}
     return dc.Estimate(float(value), (float(low), float(high)), "estimate", "nats", diagnostics)
