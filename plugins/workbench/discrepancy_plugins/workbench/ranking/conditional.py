@@ -16,8 +16,7 @@ from .results import RankedColumn
 
 _MOST_CHOSEN = 30
 _LEAST_GAIN = 5e-4  # nats; networks differ by about this much by luck, however many rows they have
-# A gain must be this many half-widths of its interval, about 2.6 errors, to be chosen.
-_CLEAR = 1.33
+_FALSE_CHOICE = 0.01  # The chance that sampling noise makes the gain of any idle column clear.
 _PROPOSALS = 3  # pairs and columns that the search for interactions puts forward at each step
 _FALSE_PROPOSAL = 0.5  # The chance of any, where nothing is left to find. Networks then judge it.
 _REDUNDANT = (
@@ -55,7 +54,7 @@ def stepwise(
     rest = [RankedColumn(it, search.gain(it), search.known, alone[it], False) for it in search.left]
 
     def order(column: RankedColumn) -> tuple[float, float]:
-        redundancy = 0 if _is_clear(column.estimate) else gains.redundancy(column.name)
+        redundancy = 0 if search.is_clear(column.estimate) else gains.redundancy(column.name)
         return redundancy * (redundancy > _REDUNDANT), -column.estimate.value
 
     return ranked + sorted(rest, key=order)
@@ -72,6 +71,8 @@ class _Search:
         # Each column's latest gain, which is seldom less than its next.
         self.left = {name: each.value for name, each in alone.items()}
         self._measured = {} if given else dict(alone)
+        z_scores = [NormalDist().inv_cdf(it) for it in (_FALSE_CHOICE / len(alone), 0.025)]
+        self._half_widths = z_scores[0] / z_scores[1]
         if given:
             gains.condition_on(given)
 
@@ -81,6 +82,11 @@ class _Search:
             self._measured[name] = self._gains.of([name])
             self.left[name] = self._measured[name].value
         return self._measured[name]
+
+    def is_clear(self, gain: dc.Estimate) -> bool:
+        """Whether a gain is beyond chance, by Bonferroni's correction for all the columns."""
+        low, _ = gain.interval
+        return low > 0 and gain.value > max(self._half_widths * (gain.value - low), _LEAST_GAIN)
 
     def choose(self, name: str) -> None:
         """Make a column known."""
@@ -100,10 +106,10 @@ class _Search:
         for name in sorted(self.left, key=lambda each: -self.left[each]):
             if best and self.left[name] <= most:
                 break
-            if _is_clear(gain := self.gain(name)) and gain.value > most:
+            if self.is_clear(gain := self.gain(name)) and gain.value > most:
                 best, most = [name], gain.value
         for pair in (names for names in proposals if len(names) == 2):
-            if _is_clear(gain := self._gains.of(pair)) and gain.value / 2 > most:
+            if self.is_clear(gain := self._gains.of(pair)) and gain.value / 2 > most:
                 best, most = sorted(pair, key=lambda each: -self.left[each]), gain.value / 2
         return best
 
@@ -121,8 +127,3 @@ class _Search:
             for first, second in zip(*np.unravel_index(strongest, squares.shape), strict=True)
             if squares[first, second] > least
         ]
-
-
-def _is_clear(gain: dc.Estimate) -> bool:
-    low, _ = gain.interval
-    return low > 0 and gain.value > max(_CLEAR * (gain.value - low), _LEAST_GAIN)
