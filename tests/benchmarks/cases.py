@@ -43,6 +43,42 @@ def direct_fuse(rows, columns):
     return lambda: f"p = {float(p_value(x, y)):.2g}"
 
 
+def our_independence(method, permutations, *data):
+    from discrepancy_core import independence_test
+
+    x, y = pair(*data)
+    return lambda: f"p = {independence_test(x, y, method, permutations=permutations).p_value:.2g}"
+
+
+def dcor_test(permutations, *data):
+    from dcor.independence import distance_covariance_test as test
+
+    x, y = pair(*data)
+    return lambda: f"p = {test(x, y, num_resamples=permutations, random_state=0).pvalue:.2g}"
+
+
+def dcor_loop(algorithm, permutations, *data):
+    """No test of the package uses its n log n algorithms for one column, but a loop can."""
+    from dcor import u_distance_covariance_sqr
+
+    x, y = (each[:, 0] for each in pair(*data))
+    rng, statistic = np.random.default_rng(0), partial(u_distance_covariance_sqr, method=algorithm)
+
+    def call():
+        shuffled = [statistic(x, rng.permutation(y)) for _ in range(permutations)]
+        return f"p = {np.mean(np.array([np.inf, *shuffled]) >= statistic(x, y)):.2g}"
+
+    return call
+
+
+def hyppo_test(method, permutations, *data):
+    from hyppo.independence import Dcorr, Hsic
+
+    x, y = pair(*data)
+    test = Hsic if method == "hsic" else Dcorr
+    return lambda: f"p = {test().test(x, y, reps=permutations, auto=False).pvalue:.2g}"
+
+
 def power(side, rows=65_536, columns=32, shift=0.03):
     """One test a call, on new data; the note is the share of rejections so far."""
     if side == "ours":
@@ -222,6 +258,23 @@ for rows in (500, 2000):
         "direct MMD-FUSE": partial(direct_fuse, rows, 32),
         "our mmd-adaptive": partial(our_test, "mmd-adaptive", 2000, rows, 32),
     }
+# The peers take seconds a shuffle at the larger sizes, so those have fewer.
+for count, *size in ((999, 50, 1), (999, 250, 10), (199, 1000, 1), (99, 2000, 30), (99, 20_000, 1)):
+    sides = {
+        "ours": partial(our_independence, "dcor", count, *size),
+        "our hsic": partial(our_independence, "hsic", count, *size),
+    }
+    if size[0] <= 2000:
+        sides["dcor"] = partial(dcor_test, count, *size)
+    if size[1] == 1:
+        sides["dcor, AVL loop"] = partial(dcor_loop, "avl", count, *size)
+    CASES["independence {} × {}, {} shuffles".format(*size, count)] = sides
+    if size[0] <= 1000:
+        CASES["hyppo {} × {}, {} shuffles".format(*size, count)] = {
+            "ours": sides["our hsic"],
+            "hyppo, Hsic": partial(hyppo_test, "hsic", count, *size),
+            "hyppo, Dcorr": partial(hyppo_test, "dcor", count, *size),
+        }
 for rows in (100_000, 1_000_000):
     CASES[f"adaptive {rows} × 32"] = {
         "ours": partial(our_test, "mmd-adaptive", 999, rows, 32, 0.02)

@@ -1,4 +1,4 @@
-"""Kernel distances between samples: estimates, tests and losses."""
+"""Kernel distances between samples: estimates, tests and losses, and tests of independence."""
 
 from collections.abc import Mapping
 
@@ -9,6 +9,7 @@ import discrepancy_core as dc
 from ._adaptive import Adaptive
 from ._discrepancy import MMD
 from ._fuse import Fuse
+from ._independence import HSIC
 from ._kernels import (
     Custom,
     Distance,
@@ -32,7 +33,9 @@ __all__ = [
     "Laplace",
     "Linear",
     "Polynomial",
+    "dcor",
     "energy",
+    "hsic",
     "kid",
     "mmd",
     "mmd_adaptive",
@@ -73,12 +76,7 @@ def mmd(
     References:
         Gretton et al. (2012), https://jmlr.org/papers/v13/gretton12a.html
     """
-    if kernel is None:
-        kernel = Gaussian(bandwidth)
-    elif bandwidth is not None:
-        raise ValueError("Give the bandwidth to the kernel itself, as in Laplace(bandwidth=2.0).")
-    kernel = kernel if isinstance(kernel, Kernel) else Custom(kernel)
-    return dc.Objective(MMD(kernel, biased), recipe=_WITHOUT_CRITIC)
+    return dc.Objective(MMD(_chosen(kernel, bandwidth), biased), recipe=_WITHOUT_CRITIC)
 
 
 def energy(*, biased: bool = False) -> dc.Objective:
@@ -156,7 +154,70 @@ def mmd_gan(*, penalty: ScalarLike = 1.0, features: int = 16) -> dc.Objective:
     return dc.Objective(MMD(narrow + middle + wide), (constraint,), recipe=recipe)
 
 
+@dc.checked
+def hsic(
+    *,
+    bandwidth: ScalarLike | tuple[ScalarLike | None, ScalarLike | None] | None = None,
+    kernel: Kernel | RowKernel | None = None,
+    biased: bool = False,
+) -> dc.IndependenceTester:
+    """The Hilbert-Schmidt independence criterion, by default with Gaussian kernels.
+
+    HSIC(X, Y) is the MMD² between the joint distribution and the product of its margins. The
+    statistic is HSIC(X, Y)/√(HSIC(X, X) · HSIC(Y, Y)), which is at most 1. `hyppo` gives the
+    same, except that it takes the bandwidths of both variables from x.
+
+    Args:
+        bandwidth: The Gaussian kernels' σ, or a pair of them for x and y. By default each
+            variable has the median distance between its own rows.
+        kernel: Another kernel for both variables, or a function of two rows.
+        biased: Whether to report the V-statistic. The p-value is always the U-statistic's.
+
+    Returns:
+        A method for `independence_test`. `diagnostics["covariance"]` is HSIC(X, Y) itself.
+
+    References:
+        Gretton et al. (2007), A Kernel Statistical Test of Independence
+
+        Song et al. (2012), https://jmlr.org/papers/v13/song12a.html
+    """
+    for_x, for_y = bandwidth if isinstance(bandwidth, tuple) else (bandwidth, bandwidth)
+    return HSIC(_chosen(kernel, for_x), _chosen(kernel, for_y), biased)
+
+
+@dc.checked
+def dcor(*, biased: bool = False) -> dc.IndependenceTester:
+    """Distance correlation, which is zero only under independence; it has no bandwidth to choose.
+
+    It is `hsic` with the kernel -‖x - x'‖. The statistic is the bias-corrected squared distance
+    correlation, `u_distance_correlation_sqr` in the package `dcor`.
+
+    Args:
+        biased: Whether to report the V-statistic, that package's `distance_correlation_sqr`. The
+            p-value is always the U-statistic's.
+
+    Returns:
+        A method for `independence_test`. `diagnostics["covariance"]` is the squared distance
+            covariance.
+
+    References:
+        Székely, Rizzo and Bakirov (2007), https://arxiv.org/abs/0803.4101
+
+        Székely and Rizzo (2014), https://arxiv.org/abs/1310.2926
+    """
+    return hsic(kernel=Distance(), biased=biased)
+
+
+def _chosen(kernel: Kernel | RowKernel | None, bandwidth: ScalarLike | None) -> Kernel:
+    """The kernel that a method's two settings describe."""
+    if kernel is None:
+        return Gaussian(bandwidth)
+    if bandwidth is not None:
+        raise ValueError("Give the bandwidth to the kernel itself, as in Laplace(bandwidth=2.0).")
+    return kernel if isinstance(kernel, Kernel) else Custom(kernel)
+
+
 @dc.hookimpl
 def discrepancy_methods() -> Mapping[str, dc.Factory]:
-    family = (mmd, energy, mmd_fuse, mmd_adaptive, mmd_gan)
+    family = (mmd, energy, mmd_fuse, mmd_adaptive, mmd_gan, hsic, dcor)
     return {each.__name__.replace("_", "-"): each for each in family}

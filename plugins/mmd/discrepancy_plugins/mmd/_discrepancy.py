@@ -5,7 +5,6 @@ from typing import ClassVar, NamedTuple
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float, PRNGKeyArray, Scalar
 
@@ -13,7 +12,7 @@ import discrepancy_core as dc
 from discrepancy_core import extend
 
 from ._estimate import value_and_variance
-from ._kernels import Distance, Gaussian, Gram, Kernel
+from ._kernels import Distance, Gaussian, Gram, Kernel, anchored
 from ._median import median_distance, traced_median_distance
 from ._permute import Result, permute
 from ._tiles import Tile, pool
@@ -110,15 +109,10 @@ class MMD(dc.Discrepancy):
 
 
 class _Anchored(eqx.Module):
-    """The kernel centred at the origin: k(a, b) - k(a, 0) - k(0, b) + k(0, 0).
-
-    Terms in one row alone cancel from MMD², but they would swamp float32 on the way.
-    """
+    """One anchored kernel, as `permute` takes it."""
 
     kernel: Kernel
 
     def each(self, a: Tile, b: Tile, use: Callable[[Gram], Result]) -> Result:
-        k = self.kernel
-        origin = jnp.zeros_like(a[:1])
-        result = use(k(a, b) - k(a, origin) - k(origin, b) + k(origin, origin))
+        result = use(anchored(self.kernel, a, b))
         return jax.tree.map(lambda leaf: leaf[None], result)

@@ -199,3 +199,13 @@ class Custom(Kernel):
     @dc.checked
     def __call__(self, x: Left, y: Right) -> Gram:
         return extend.pairwise(self.function, x, y, "kernel")
+
+
+def anchored(kernel: Kernel, x: Left, y: Right) -> Gram:
+    """The kernel centred at the origin: k(x, y) - k(x, 0) - k(0, y) + k(0, 0).
+
+    Terms in one row alone cancel from MMD² and from HSIC, but on the way they would swamp the
+    digits of the rest. Anchored, the negated distance is positive definite too.
+    """
+    origin = jnp.zeros_like(x[:1])
+    return kernel(x, y) - kernel(x, origin) - kernel(origin, y) + kernel(origin, origin)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Scalar
+from jaxtyping import Array, Bool, Float, Int, Scalar
 
 import discrepancy_core as dc
 from discrepancy_core import extend
@@ -34,7 +34,7 @@ euclidean = jax.jit(extend.distances)
 
 def pair_distances(
     rows: Float[np.ndarray, "rows columns"],
-    key: PRNGKeyArray,
+    key: dc.Seed,
     metric: Callable[[Tile, Tile], Gram],
 ) -> Float[np.ndarray, " pairs"]:
     """All pairs' distances; past 2,048 rows, two million pairs chosen without regard to order."""
@@ -55,7 +55,7 @@ def pair_distances(
     return np.concatenate(distances)
 
 
-def median_distance(rows: Float[np.ndarray, "rows columns"], key: PRNGKeyArray) -> float:
+def median_distance(rows: Float[np.ndarray, "rows columns"], key: dc.Seed) -> float:
     """The median Euclidean distance between the rows, on the host."""
     distances = pair_distances(rows, key, euclidean)
     if np.count_nonzero(distances) * 2 <= len(distances):

@@ -36,9 +36,9 @@ _LARGEST_ACCELERATOR_TILE = 8192
 _TILES_A_SIDE = 8
 
 
-def centre_of(x: dc.Sample, y: dc.Sample) -> Float[np.ndarray, " columns"]:
+def centre_of(*samples: dc.Sample) -> Float[np.ndarray, " columns"]:
     """The median of each column over evenly spaced rows, which outliers do not move."""
-    subsamples = [each.values[:: math.ceil(len(each) / _CENTRE_ROWS)] for each in (x, y)]
+    subsamples = [each.values[:: math.ceil(len(each) / _CENTRE_ROWS)] for each in samples]
     return np.median(np.concatenate(subsamples, dtype=np.float64), axis=0)
 
 
