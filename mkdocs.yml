@@ -25,6 +25,7 @@ plugins:
             - plugins/information
             - plugins/mine
             - plugins/mmd
+            - plugins/monitor
             - plugins/ratio
             - plugins/transport
             - plugins/wgan
@@ -45,6 +46,7 @@ nav:
       - evaluation.md
       - plugins/autoregressive.md
       - plugins/mmd.md
+      - plugins/monitor.md
       - plugins/transport.md
       - plugins/ratio.md
       - plugins/information.md
