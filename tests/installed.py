@@ -21,6 +21,9 @@ if name == "workbench":
     command = [Path(sys.executable).with_name("discrepancy"), "compare", "a.csv", "b.csv"]
     said = subprocess.check_output([*command, "--report", "page.html"], text=True)
     assert said.startswith("The tables differ") and "<h1>" in Path("page.html").read_text("utf-8")
+elif name == "monitor":
+    package.Monitor(x).save("state")
+    assert package.Monitor.load("state").update(y + 2)[1].alarm
 else:
     own = [each for each, info in dc.methods().items() if info.distribution.endswith(f"-{name}")]
     if dc.methods()[own[0]].verbs == ("fit",):

@@ -1,5 +1,6 @@
-"""The monitor's run length, delay and speed. The first argument chooses one; words after it, streams.
+"""The monitor's run length, delay and speed.
 
+The first argument chooses one of the three, and any words after it choose streams.
 Delays are compared with those that monitor_peer.py stored, at the peer's measured run length.
 """
 

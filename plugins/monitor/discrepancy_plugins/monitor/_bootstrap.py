@@ -15,6 +15,10 @@ ROWS = 2048
 _PIECE = 128
 # Runs are shortened until the rows hold so many.
 _FEWEST_RUNS = 8
+# Long runs only replay a series, and never go further out than it did. So each stream also has its
+# features scaled at random, by this over the root of the number of runs. A standard deviation from
+# so many normal values errs by 0.71; a little more brought simulated series to their run length.
+_SCALE_ERROR = 0.8
 
 
 class Bootstrap:
@@ -31,6 +35,11 @@ class Bootstrap:
         unseen[-len(SCALARS) :] = LIMIT
         self.rows = np.concatenate([held_out, unseen[None]])
         self.run = min(run, len(held_out) // _FEWEST_RUNS)
+
+    def scales(self, rng: np.random.Generator) -> Float[np.ndarray, " features"]:
+        """A factor for each feature of one stream; 1 for independent rows."""
+        error = _SCALE_ERROR * math.sqrt((self.run - 1) / len(self.rows))
+        return rng.lognormal(0, error, self.rows.shape[1]).astype(np.float32)
 
     def stream(
         self, rng: np.random.Generator

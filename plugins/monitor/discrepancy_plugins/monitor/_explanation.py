@@ -3,16 +3,22 @@
 import math
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from ._charts import CHARTS, statistics
-from ._features import MOST_PAIRED, SCALARS, TAILS, Features, Values, pairs
+from ._features import LIMIT, MOST_PAIRED, SCALARS, TAILS, Features, pairs
 from ._margins import Rows
 from ._thresholds import Thresholds
 
+OfColumns = Float[np.ndarray, " columns"]
+
+# How often a row is taken to reach a tail's limit, if none of the reference did.
+_LEAST_RATE = 1e-3
 # A column is named if its z-score exceeds the largest that chance gives so many columns by this,
 # and is this share of the strongest column's.
 _ABOVE_CHANCE, _SHARE_OF_STRONGEST = 0.7, 0.5
+# So many shifts are told apart. One reaches the whitened columns that get this share of it.
+_MOST_SHIFTS, _REACHED = 32, 0.1
 
 
 def explain(
@@ -24,16 +30,26 @@ def explain(
     """
     values, gains = features.of_stream(rows), thresholds.gains[scale]
     counts = np.arange(1, len(rows) + 1, dtype=np.float32)
-    z_scores = values[::-1].cumsum(axis=0) / np.sqrt(counts)[:, None]
-    changed = 1 + int(statistics(features, z_scores, gains)[:, chart].argmax())
+    place = chart - len(CHARTS)  # of a scalar among the features
+    if CHARTS[chart].reads in SCALARS[-TAILS:] and values[-1, place] > 0:
+        # Only the rows in that tail need have changed, and they are counted as rare events.
+        hits = (values[:, place] + features.mean[place]) / LIMIT
+        expected = counts * (features.mean[place] / LIMIT + _LEAST_RATE)
+        found = np.maximum(hits[::-1].cumsum(), expected)
+        changed = 1 + int(np.argmax(found * np.log(found / expected) - found + expected))
+        weights = hits[-changed:].astype(float)
+    else:
+        # A long sum also carries the error of the reference's mean.
+        variances = counts + counts**2 / features.count
+        z_scores = values[::-1].cumsum(axis=0) / np.sqrt(variances)[:, None]
+        changed = 1 + int(statistics(features, z_scores, gains)[:, chart].argmax())
+        weights = np.ones(changed)
+    weights /= np.sqrt(weights @ weights + weights.sum() ** 2 / features.count)
 
-    weights = np.ones(changed)
-    if CHARTS[chart].reads in SCALARS[-TAILS:]:
-        # Only the rows in that tail need have changed.
-        in_tail = values[-changed:, chart - len(CHARTS)] > 0
-        weights = in_tail.astype(float) if in_tail.any() else weights
-    evidence = _evidence(features, rows[-changed:], values[-changed:], weights, gains)
     least = math.sqrt(2 * math.log(2 * features.columns)) + _ABOVE_CHANCE
+    shifts, reached = _shifts(features, rows[-changed:], weights, gains, least)
+    evidence = _evidence(features, np.abs(weights @ values[-changed:] * gains), reached)
+    evidence = np.maximum(evidence, shifts)
     strongest = evidence.max()
     if strongest < least:
         # The columns have changed together, and none enough by itself.
@@ -42,21 +58,49 @@ def explain(
     return changed, np.argsort(-evidence, kind="stable")[:count]
 
 
-def _evidence(
+def _shifts(
     features: Features,
     rows: Rows,
-    values: Values,
     weights: Float[np.ndarray, " rows"],
     gains: Float[np.ndarray, " features"],
-) -> Float[np.ndarray, " columns"]:
-    """Each column's largest z-score: of its level, its size, or its product with another."""
-    weights = weights / np.linalg.norm(weights)
-    levels, sizes, products = (np.abs(weights @ values * gains)[each] for each in features.vectors)
+    least: float,
+) -> tuple[OfColumns, Bool[np.ndarray, " columns"]]:
+    """The z-scores of the columns whose shifts explain the whitened mean, by matching pursuit.
+
+    Whitening spreads one column's shift to those that correlate with it. The second result marks
+    the whitened columns that a shift reaches, whose other features it disturbs.
+    """
+    whitening, columns = features.whitening, features.columns
+    mean, _ = whitening(weights @ whitening.standardised(features.margins(rows)[0]))
+    mean -= weights.sum() * features.mean[:columns]
+    lengths = whitening.lengths()
+    shifts, reached = np.zeros(columns), np.zeros(columns, bool)
+    for _ in range(min(columns, _MOST_SHIFTS)):
+        # The whitening is symmetric, so this takes the product with each column's own pattern.
+        along = whitening(mean)[0] / lengths
+        z_scores = np.abs(along) * gains[:columns] * (shifts == 0)
+        best = z_scores.argmax()
+        if z_scores[best] < least:
+            break
+        pattern = whitening(np.eye(1, columns, int(best))[0])[0] / lengths[best]
+        mean -= along[best] * pattern
+        shifts[best] = z_scores[best]
+        reached |= np.abs(pattern) > _REACHED
+    return shifts, reached
+
+
+def _evidence(
+    features: Features,
+    z_scores: Float[np.ndarray, " features"],
+    reached: Bool[np.ndarray, " columns"],
+) -> OfColumns:
+    """Each column's largest z-score, of its level, size or products, where no shift explains it."""
+    levels, sizes, products = (z_scores[each] for each in features.vectors)
+    of_pairs = np.zeros(features.columns)
     if features.columns <= MOST_PAIRED:
-        of_pairs = np.zeros(features.columns)
-        for columns in pairs(features.columns):
-            np.maximum.at(of_pairs, columns, products)
+        first, second = pairs(features.columns)
         # There are more pairs than columns, and so more room for chance.
-        chance = 2 * math.log(features.columns)
-        sizes = np.maximum(sizes, np.sqrt(np.maximum(of_pairs**2 - chance, 0)))
-    return np.maximum(levels, sizes)
+        beyond = np.sqrt(np.maximum(products**2 - 2 * math.log(features.columns), 0))
+        for columns in (first, second):
+            np.maximum.at(of_pairs, columns, beyond * ~(reached[first] | reached[second]))
+    return np.max([levels, sizes, of_pairs], axis=0) * ~reached

@@ -42,6 +42,9 @@ _OF_SIZES = math.sqrt(1 - 2 / math.pi)
 MOST_PAIRED = 32
 # A tail's feature rises from zero to its limit between these quantiles.
 _TAIL_START, _TAIL_END = 0.985, 0.998
+# The tails are logarithms, and need at least a doubling to reach it. So where ordinary rows have a
+# light tail they stay far below the limit, and a few rows that reach it are enough for an alarm.
+_LEAST_RISE = math.log(2)
 # Keeps the division finite for a scalar that does not vary in the reference.
 _LEAST_UNIT = 0.01
 
@@ -59,6 +62,7 @@ class Features:
         origins: What is taken off each scalar.
         units: What it is then divided by.
         mean: What is taken off every feature at the end.
+        count: The rows that this mean is of.
     """
 
     margins: Margins
@@ -67,6 +71,7 @@ class Features:
     origins: Float[np.ndarray, " scalars"]
     units: Float[np.ndarray, " scalars"]
     mean: Float[np.ndarray, " features"]
+    count: Int[np.ndarray, ""]
 
     @classmethod
     def fit(cls, fitting: Rows, held_out: Rows, rng: np.random.Generator) -> tuple[Self, Values]:
@@ -80,7 +85,7 @@ class Features:
         whitened, _ = whitening(whitening.standardised(scores))
         neighbours = Neighbours.fit(whitened.clip(-LIMIT, LIMIT), rng)
         zero = np.zeros(1, np.float32)
-        draft = cls(margins, whitening, neighbours, zero, zero, zero)
+        draft = cls(margins, whitening, neighbours, zero, zero, zero, np.array(len(held_out)))
 
         # The last rows come first too, so that every row has a full window before it.
         before = held_out[-FEWEST_TO_CROWD:]
@@ -92,7 +97,8 @@ class Features:
         moments, tails = np.split(np.concatenate(scalars)[own], [-TAILS], axis=1)
         starts, ends = np.quantile(tails, [_TAIL_START, _TAIL_END], axis=0)
         origins = np.append(moments.mean(axis=0), starts).astype(np.float32)
-        units = np.append(moments.std(axis=0), (ends - starts) / LIMIT).astype(np.float32)
+        rises = np.maximum(ends - starts, _LEAST_RISE)
+        units = np.append(moments.std(axis=0), rises / LIMIT).astype(np.float32)
         draft = replace(draft, origins=origins, units=np.maximum(units, _LEAST_UNIT))
         values = draft.of_stream(stream)[own]
         mean = values.mean(axis=0, dtype=np.float64).astype(np.float32)

@@ -15,6 +15,8 @@ _CELLS = 1023
 # A constant column has moved if it differs by more than float32 would round it.
 _RELATIVE_ROUNDING = 2.0**-23
 _LEAST_SPREAD = 1e-150
+# Values further out than so many reaches are all equally wild.
+_WILDEST = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +43,8 @@ class Margins:
         tied = np.count_nonzero(distances == 0, axis=0)
         spread = 2 * distances[np.minimum((count + tied) // 2, count - 1), np.arange(columns)]
         if_constant = np.maximum(_CELLS * _RELATIVE_ROUNDING * np.abs(centre), _LEAST_SPREAD)
-        spread = np.where(spread > 0, spread, if_constant)
-        reach = np.where(tied < count, distances[-1], spread / _CELLS)
+        spread = np.where(spread > 0, np.maximum(spread, _LEAST_SPREAD), if_constant)
+        reach = np.maximum(distances[-1], spread / _CELLS)
 
         cells = _cells(rows - centre, spread).ravel()
         counts = np.bincount(cells, minlength=columns * _CELLS).reshape(columns, _CELLS)
@@ -52,10 +54,11 @@ class Margins:
         return cls(centre, spread, reach, scores[doubled_ranks])
 
     def __call__(self, rows: Rows) -> tuple[Rows, Float[np.ndarray, " *rows"]]:
-        """The normal scores, and how far each row's wildest value lies beside its column's reach."""
+        """The normal scores, and the log of how many reaches out each row's wildest value lies."""
         offsets = rows - self.centre
         scores = self.table.take(_cells(offsets, self.spread))
-        return scores, np.log1p((np.abs(offsets) / self.reach).max(axis=-1))
+        reaches = (np.abs(offsets) / self.reach).max(axis=-1, initial=1)
+        return scores, np.log(np.minimum(reaches, _WILDEST))
 
 
 def _cells(offsets: Rows, spread: Float[np.ndarray, " columns"]) -> Int[np.ndarray, "..."]:

@@ -201,7 +201,10 @@ class Monitor:
         )
 
     def __repr__(self) -> str:
-        return f"Monitor(run_length={self.run_length:g}, status={self.status!r})"
+        return (
+            f"Monitor(run_length={self.run_length:g}, serial_memory={self.serial_memory:.3g}, "
+            f"status={self.status!r})"
+        )
 
     def _advance(self, stream: Stream, status: Status, rows: Table) -> tuple[Stream, Status]:
         """Take a chunk of rows, and explain the first alarm if it is among them."""

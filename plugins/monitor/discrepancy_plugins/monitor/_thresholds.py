@@ -36,8 +36,9 @@ _LEAST_SLOPE = 0.02
 
 # The streams from which a series' features get their scales.
 _PILOT_STREAMS = 16
-# Each scale is raised by so many of its standard errors, roughly, for the series being short.
-_DOUBT = 1.5
+# A bootstrap cuts a series between its runs, and so understates a serial feature's spread. That
+# feature is read this much lower in return, if its memory is long.
+_LOST_BETWEEN_RUNS = 0.15
 # A series with a longer memory leaves its range for spells of a length that no reference shows.
 _LONGEST_MEMORY_OF_TAILS = 5
 
@@ -68,11 +69,11 @@ class Thresholds:
     ) -> Self:
         bootstrap = Bootstrap(features, held_out, serial.run)
         gains = np.ones((len(MEMORIES), held_out.shape[1]), np.float32)
-        doubts = 1
+        lost = 0
         if serial.run > 1:
             ratios = _variance_ratios(bootstrap, rng)
             gains /= np.sqrt(ratios)
-            doubts = 1 + _DOUBT * np.sqrt((ratios.max(axis=0) - 1) / len(held_out))
+            lost = _LOST_BETWEEN_RUNS * (1 - 1 / ratios.max(axis=0))
         if serial.memory > _LONGEST_MEMORY_OF_TAILS:
             gains[:, -TAILS:] = 0
         if len(held_out) < FEWEST_TO_CROWD:
@@ -80,12 +81,14 @@ class Thresholds:
 
         simulated = np.empty((_STREAMS, ROWS, len(MEMORIES), len(CHARTS)), np.float32)
         for stream in simulated:
-            pieces = [statistics(features, each, gains) for each in bootstrap.stream(rng)]
+            scaled = gains * bootstrap.scales(rng)
+            pieces = [statistics(features, each, scaled) for each in bootstrap.stream(rng)]
             np.concatenate(pieces, out=stream)
+        gains *= 1 - lost
+        # Rows that the reference did not show were simulated singly, but in a series they clump.
+        gains[:, -TAILS:] /= math.sqrt(serial.memory)
         usual, limits = _limits(simulated, _MARGIN * run_length)
-        return cls(
-            *(each.astype(np.float32, order="C") for each in (gains / doubts, usual, limits))
-        )
+        return cls(*(each.astype(np.float32, order="C") for each in (gains, usual, limits)))
 
     def scores(
         self, features: Features, averages: Float[np.ndarray, "rows scales features"]

@@ -60,6 +60,10 @@ class Whitening:
         correction = (components * (self.gains - self.rest)) @ self.directions.T
         return standardised * self.rest + correction, components * self.gains
 
+    def lengths(self) -> Float[np.ndarray, " columns"]:
+        """How long a unit step in each column is after whitening."""
+        return np.sqrt(self.rest**2 + self.directions**2 @ (self.gains**2 - self.rest**2))
+
 
 def _principal_axes(
     rows: Rows,
