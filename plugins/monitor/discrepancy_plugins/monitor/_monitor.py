@@ -32,8 +32,8 @@ class Status:
 
     Attributes:
         rows: The rows seen.
-        score: The evidence of a change at the last row: under about 0.7 as a rule, and above 1 for
-            an alarm. It falls again if the stream returns to the reference.
+        score: The evidence of a change at the last row, where 0 is usual and above 1 is an
+            alarm. It falls again if the stream returns to the reference.
         alarm: The rows seen when the first alarm came, or `None`.
         onset: The rows seen before that change probably began, so that `stream[onset:alarm]` are
             the changed ones; or `None`.

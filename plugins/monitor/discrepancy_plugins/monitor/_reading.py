@@ -1,6 +1,5 @@
 """Users' rows, checked and matched to the reference's columns."""
 
-from collections.abc import Sized
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -49,7 +48,7 @@ class Layout:
 
     def read(self, rows: Any) -> Table:
         """Any number of new rows, or one example by itself, as vectors in the columns' order."""
-        if isinstance(rows, Sized) and getattr(rows, "ndim", 1) and len(rows) == 0:
+        if hasattr(rows, "__len__") and getattr(rows, "ndim", 1) and len(rows) == 0:
             return np.zeros((0, np.prod(self.shape)))
         if self.shape != (1,) and hasattr(rows, "iloc") and rows.ndim == 1:
             rows = rows.to_frame().T.infer_objects()  # one row of a pandas frame
