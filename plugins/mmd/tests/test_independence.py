@@ -8,7 +8,8 @@ from scipy.spatial.distance import pdist, squareform
 import discrepancy_core as dc
 from discrepancy_plugins import mmd
 
-both = pytest.mark.parametrize("name", ["hsic", "dcor"])
+# The two share nearly all their code, and each kernel compiles programs of its own.
+both = pytest.mark.parametrize("name", [pytest.param("hsic", marks=pytest.mark.slow), "dcor"])
 
 
 def paired(rng, rows, columns, strength=0.5):
@@ -42,7 +43,7 @@ def direct_p_value(name, x, y, orders):
 
 
 @both
-@pytest.mark.parametrize("columns", [1, 2])
+@pytest.mark.parametrize("columns", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_statistics_follow_their_definitions(name, columns, rng):
     x, y = (each.round(1) for each in paired(rng, 300, columns))
     for biased in (False, True):
@@ -114,6 +115,7 @@ def test_one_row_apart_from_a_constant_is_no_evidence(name, rows, rng):
     assert (result.statistic, result.p_value) == (0, 1)
 
 
+@pytest.mark.slow
 def test_settings_and_limits(rng):
     x, y = paired(rng, 50, 1)
     found = dc.independence_test(x, y, "hsic")
