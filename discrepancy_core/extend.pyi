@@ -3,7 +3,7 @@ from ._backend.devices import device_count, on_cpu, one_device, to_devices
 from ._backend.keys import as_key
 from ._backend.streams import host_rng
 from ._backend.tracing import trace_floats
-from ._data.dependence import Dependence, find_dependence
+from ._data.dependence import Dependence, find_dependence, find_paired_dependence
 from ._data.distances import distances, largest, pairwise, squared_distances, squared_mmd
 from ._data.files import atomic_write
 from ._data.groups import clustered_variance, few_groups_factor, mean_score, two_sample_variance
@@ -56,6 +56,7 @@ __all__ = [
     "distances",
     "few_groups_factor",
     "find_dependence",
+    "find_paired_dependence",
     "group_folds",
     "host_rng",
     "independent_pairs",

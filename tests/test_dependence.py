@@ -189,3 +189,8 @@ def test_series_hold_the_level_and_a_shift_is_found(method):
 def test_a_series_too_short_for_a_critic_says_so(rng):
     result = dc.two_sample_test(series(rng, 200), series(rng, 200) + 5, "js", permutations=99)
     assert "from reaching 0.05" in result.diagnostics["note"]
+
+
+def test_paired_series_may_differ_in_width():
+    rows = series(np.random.default_rng(0), 12_000, 21)
+    assert extend.find_paired_dependence(rows[:, 1:], rows[:, :1]).kind == "series"

@@ -180,10 +180,21 @@ def find_dependence(
 
 
 def find_paired_dependence(x: Table, y: Table) -> Dependence | None:
-    """The same for paired rows. Shuffling single rows is valid unless both variables are serial."""
+    """Look for series and for copied rows in paired rows, as `mutual_information` does.
+
+    Single rows may be shuffled unless both variables are serial.
+
+    Args:
+        x: An array, a row an example; or anything with a `shape` that an array of rows indexes.
+        y: The same, paired with x row by row. Its width may differ.
+
+    Returns:
+        What was found, with one labelling of the rows; or `None` if they are independent.
+    """
     (originals,) = copies_in([x, y])
     samples = [_Distinct.of(each, originals) for each in (x, y)]
-    sides = _looks(samples[0]), _looks(samples[1], math.prod(x.shape[1:]))
+    widths = [math.prod(each.shape[1:]) for each in (x, y)]
+    sides = _looks(samples[0], 0, widths[1]), _looks(samples[1], widths[0], widths[0])
     found = [[(look, look.serial(_PAIRED_FALSE_ALARM)) for look in own] for own in sides]
     found = [[each for each in own if each[1].any()] for own in found]
     result = _dependence(samples[:1], found[0] + found[1] if all(found) else [], FEWEST_TO_TRAIN)
@@ -226,13 +237,16 @@ class _Look:
         return self.series.local(false_alarm) | seasonal
 
 
-def _looks(sample: _Distinct, first_column: int = 0) -> list[_Look]:
-    """All rows; or a stretch for short memories, and then rows from all over for long ones."""
+def _looks(sample: _Distinct, first_column: int = 0, other_width: int = 0) -> list[_Look]:
+    """All rows; or a stretch for short memories, and then rows from all over for long ones.
+
+    Paired variables are read at the same rows, so each is told the other's width.
+    """
     rows, width = sample.rows, math.prod(sample.table.shape[1:])
     if len(rows) < _FEWEST_ROWS:
         return []
     columns = np.arange(0, width, math.ceil(width / _MOST_COLUMNS))
-    most = int(np.clip(_VALUES_A_LOOK // len(columns), _ENOUGH_ROWS, _MOST_ROWS))
+    most = int(np.clip(_VALUES_A_LOOK // max(width, other_width), _ENOUGH_ROWS, _MOST_ROWS))
 
     def look(some: Indices, stride: int) -> _Look:
         values = read_rows(sample.table, some)[:, columns]

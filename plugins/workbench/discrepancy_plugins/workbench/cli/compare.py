@@ -7,6 +7,7 @@ from pathlib import Path
 from ..report.json import as_json
 from .arguments import Commands, add_command, add_json, add_tables, check_output, reading_options
 from .ending import DIFFERENT, SUCCESS, Outcome, writing
+from .grouping import add_grouping
 
 
 def add_to(commands: Commands) -> ArgumentParser:
@@ -23,13 +24,7 @@ def add_to(commands: Commands) -> ArgumentParser:
     parser.add_argument(
         "--report", type=Path, metavar="FILE.html", help="also write a page with charts"
     )
-    rows = parser.add_mutually_exclusive_group()
-    rows.add_argument("--group", metavar="COLUMN", help="rows with the same value belong together")
-    rows.add_argument(
-        "--independent",
-        action="store_true",
-        help="look for no series, repeated rows or repeating identifier",
-    )
+    add_grouping(parser)
     parser.add_argument("--level", type=float, default=0.05, help="of significance; default: 0.05")
     parser.add_argument(
         "--fail", action="store_true", help="exit with status 1 if the tables differ"

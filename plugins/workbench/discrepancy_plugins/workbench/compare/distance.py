@@ -28,6 +28,7 @@ def estimate_tables(
     options: Options,
     *,
     standardise: bool,
+    independent: bool,
     key: dc.Seed,
 ) -> Distance:
     """Estimate `method` on the columns that `compare` would compare, with categories as flags."""
@@ -46,4 +47,7 @@ def estimate_tables(
     parts = [column.as_numbers(flags=True, standardise=standardise) for column in tables.columns]
     x, y = np.split(np.hstack(parts), [first.rows])
     notes = *reading_notes(first, second), *lumping_notes(tables.columns)
-    return Distance(dc.estimate(x, y, method, key=key), tables.set_aside, notes)
+    groups = "independent" if independent else None
+    if tables.groups is not None:
+        groups = tables.groups[: first.rows], tables.groups[first.rows :]
+    return Distance(dc.estimate(x, y, method, key=key, groups=groups), tables.set_aside, notes)
