@@ -33,17 +33,23 @@ def bars(column: Coded, shares: Float[np.ndarray, "2 codes"]) -> tuple[Bar, ...]
     return tuple(Bar(label, float(a), float(b)) for label, (a, b) in heights)
 
 
-def labels(column: Coded, values: Float[np.ndarray, " count"]) -> list[str]:
-    """Values in words, with as few digits as keep them apart. Private ones stay vague."""
-    if column.field.kind == "date" and (len(values) < 2 or np.abs(np.diff(values)).min() >= DAY):
+def labels(column: Coded, values: Float[np.ndarray, " count"], *, exact: bool = False) -> list[str]:
+    """Values in words, with as few digits as keep them apart unless `exact`. Private ones stay vague."""
+    days_apart = not exact and np.abs(np.diff(values)).min(initial=DAY) >= DAY
+    if column.field.kind == "date" and days_apart:
         return [column.spell(each)[: len("2000-01-01")] for each in values]
     if column.field.kind != "number":
         return [column.spell(each) for each in values]
-    for digits in [_PRIVATE_DIGITS] if column.field.private else range(4, 17):
-        rounded = [f"{float(f'{each:.{digits}g}'):,.15g}" for each in values]
+    for digits in [_PRIVATE_DIGITS] if column.field.private else range(15 if exact else 4, 17):
+        rounded = [_number(float(f"{each:.{digits}g}")) for each in values]
         if column.field.private or len(set(rounded)) == len(set(values)):
             return rounded
     return list(map(str, values))
+
+
+def _number(value: float) -> str:
+    """Digits are grouped from five up, so that a year looks like one."""
+    return f"{value:,.15g}" if abs(value) >= 10_000 else f"{value:.15g}"
 
 
 def _of_labels(column: Coded, present: Shares) -> Heights:

@@ -33,7 +33,7 @@ def describe(binned: Binned, p_value: float, level: float) -> ColumnResult:
     missing = float(shares[0, 0]), float(shares[1, 0])
     effect, changes = 0.0, []
     if p_value <= level:
-        changes = [_Change(_cohens_h(*missing), f"empty cells {_from_to(*missing)}")]
+        changes = [_Change(cohens_h(*missing), f"empty cells {_from_to(*missing)}")]
         if not column.ordered:
             effect = float(np.abs(shares[0] - shares[1]).sum() / 2)
             changes += _changes_of_labels(binned, shares)
@@ -55,7 +55,7 @@ def describe(binned: Binned, p_value: float, level: float) -> ColumnResult:
     )
 
 
-def _cohens_h(a: float, b: float) -> float:
+def cohens_h(a: float, b: float) -> float:
     """A difference of two shares, in standard deviations."""
     return float(2 * abs(np.arcsin(np.sqrt(a)) - np.arcsin(np.sqrt(b))))
 
@@ -73,7 +73,7 @@ def _changes_of_labels(binned: Binned, shares: Float[np.ndarray, "2 codes"]) -> 
     a, b = shares[:, code]
     news = "new: " if a == 0 else "gone: " if b == 0 else ""
     name = "one value" if column.shown(code) == HIDDEN else quoted(column.shown(code))
-    single = _Change(_cohens_h(a, b), f"{news}{name} {_from_to(a, b)}")
+    single = _Change(cohens_h(a, b), f"{news}{name} {_from_to(a, b)}")
     # Cohen's h for many categories is twice Bhattacharyya's angle. Noise adds to its square.
     counts = binned.counts[:, binned.counts.any(axis=0)]
     overlap = np.sqrt((counts / counts.sum(axis=1, keepdims=True)).prod(axis=0)).sum()
@@ -94,7 +94,7 @@ def _changes_of_values(column: Coded) -> list[_Change]:
         low, high = _bulk(quantiles, own)
         own[:low] = own[high:] = 0
     apart = 1 - counts.sum(axis=1) / column.counts[:, 1:].sum(axis=1)
-    outliers = _Change(_cohens_h(*apart), f"values far from the rest {_from_to(*apart)}")
+    outliers = _Change(cohens_h(*apart), f"values far from the rest {_from_to(*apart)}")
 
     held = counts.any(axis=0)
     levels, counts = column.levels[held], counts[:, held]
@@ -115,7 +115,7 @@ def _changes_of_values(column: Coded) -> list[_Change]:
         strength = distance / min(pooled, _MOST_DILUTION * deviations.min())
     else:
         # Two constants have no spread to measure in. They differ as far as two shares can.
-        strength = distance / pooled if pooled > 1e-12 * span else _cohens_h(0, 1)
+        strength = distance / pooled if pooled > 1e-12 * span else cohens_h(0, 1)
     words = _movement(column, levels[0] + span * means, deviations, distance)
     return [_Change(float(strength), words), outliers]
 

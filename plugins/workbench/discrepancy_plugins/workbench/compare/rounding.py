@@ -64,3 +64,18 @@ def _by_calendar(months: int, low: float, high: float) -> list[float]:
     counts = np.array(multiples(months, first + before_1970, last + before_1970), int) - before_1970
     starts = counts.astype("datetime64[M]").astype("datetime64[s]").astype(float)
     return starts[starts >= low].tolist()
+
+
+def roundest(low: float, high: float, *, moment: bool = False) -> float:
+    """The roundest number, or moment, above `low` and up to `high`."""
+    few = round_moments if moment else round_numbers
+    for most in (1, 2, 3, 6):
+        if found := [each for each in few(low, high, most) if low < each <= high]:
+            return min(found, key=significant_digits)
+    return high
+
+
+def significant_digits(value: float) -> float:
+    """How far from round a value is. A last digit other than 5, or a lone 1, counts half more."""
+    digits = f"{abs(value):.14e}".split("e")[0].replace(".", "").rstrip("0")
+    return len(digits) + (digits not in ("", "1") and not digits.endswith("5")) / 2

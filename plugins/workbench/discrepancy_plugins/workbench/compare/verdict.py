@@ -1,4 +1,4 @@
-"""The four families of tests in a comparison, and what they say together."""
+"""The five families of tests in a comparison, and what they say together."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -23,10 +23,11 @@ from .matching import Matched
 from .relabelling import Relabelling, Relabellings
 from .relationships import relationships
 from .results import ColumnResult, Finding, RelationshipResult, Verdict
+from .segments.locating import Locator
 from .typical import typical_rows
 
 # How the tests of the distribution divide what the checks of integrity leave of the level.
-_COLUMNS, _PAIRS, _SPREAD = 0.5, 0.35, 0.15
+_COLUMNS, _PAIRS, _SPREAD, _SEGMENTS = 0.5, 0.3, 0.15, 0.05
 _RANDOM_STREAM = 6
 
 
@@ -72,25 +73,33 @@ def judge(tables: Matched, grouping: Grouping, level: float, key: "dc.Seed") -> 
 
     joint = Joint.of(columns, relabelling, rng)
     dependence = _dependence(tables.columns, grouping, joint, changed, level, left, rng)
+    p_value = min([*p_values, dependence.p_value, integrity.p_value])
+
+    names = [results[place].name for place in significant]
+    locator = Locator([each.column for each in tested], names, joint, rng)
+    location = locator.locate(level, left * _SEGMENTS if p_value > level else None, broken)
     sized = (
         *(results[place] for place in significant),
         *dependence.relationships,
         *dependence.telling,
+        *location.segments,
     )
     verdict = Verdict(
-        p_value=min([*p_values, dependence.p_value, integrity.p_value]),
+        p_value=min(p_value, location.p_value),
         effect_size=max((each.strength for each in sized), default=0.0),
         findings=integrity.findings,
         # A time of day or a delay is no column of the tables, so it is listed only if it changed.
         columns=tuple(results[n] for n in order if n < len(columns) or n in significant),
         relationships=tuple(each.names for each in dependence.relationships),
-        relationship_results=dependence.relationships,
+        relationship_results=locator.drawn(dependence.relationships),
         typical_rows=typical_rows(columns, changed, dependence.telling, joint),
         rows=tables.rows,
         periods=tuple(tables.periods.ranges),
         set_aside=tables.set_aside,
         level=level,
         dependence=grouping.facts,
+        segments=location.segments,
+        mix=location.mix,
         notes=(
             *grouping.notes,
             *reading_notes(*tables.tables),

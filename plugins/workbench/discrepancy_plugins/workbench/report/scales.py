@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 from jaxtyping import Float
 
-from ..compare.rounding import round_moments, round_numbers
+from ..compare.rounding import round_moments, round_numbers, significant_digits
 from ..compare.words import percent
 from ..schema.dates import as_moment
 from ..schema.fields import DAY, HOUR
@@ -78,7 +78,7 @@ class Scale:
         def some_knots(most: int) -> list[float]:
             stride = math.ceil(len(inner) / most)
             choices = [inner[start::stride] for start in range(stride)]
-            return min(choices, key=lambda each: np.mean([_digits(it) for it in each]))
+            return min(choices, key=lambda each: np.mean(list(map(significant_digits, each))))
 
         return cls(title, tuple(knots))._marked(some_knots, measure)
 
@@ -140,9 +140,3 @@ def date_title(name: str, low: float, high: float) -> str:
         return f"{name} ({first.date()}, UTC)"
     years = f"{first.year} to {last.year}" if first.year < last.year else first.year
     return f"{name} ({years})"
-
-
-def _digits(value: float) -> float:
-    """How far from round a value is: its significant digits, and a little more for a leading 2."""
-    digits = f"{abs(value):.12e}".split("e")[0].replace(".", "").rstrip("0")
-    return len(digits) + (digits not in ("", "1", "5")) / 2
