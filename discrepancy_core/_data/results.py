@@ -1,5 +1,6 @@
 """What `estimate`, `two_sample_test` and `exact` return."""
 
+import html
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -98,6 +99,18 @@ class Estimate:
             limits = f"at least {low:.4g} with 95% confidence, no upper limit"
         return _printed(f"{amount} ({kind}; {limits})", self.diagnostics)
 
+    def _repr_html_(self) -> str:
+        low, high = self.interval
+        limits = f"{low:.4g} to {high:.4g}"
+        if high == math.inf:
+            limits = f"at least {low:.4g}, no upper limit"
+        figures = {
+            "value": f"{self.value:.4g} {self.unit}".strip(),
+            "95% interval": limits,
+            "kind": f"{self.kind}, saturated" if self.saturated else self.kind,
+        }
+        return _as_html(figures, self.diagnostics)
+
 
 def open_above(result: Estimate) -> Estimate:
     """`result` with an infinite upper end, and its interval kept as that of the score."""
@@ -117,6 +130,15 @@ def _open_above(result: Estimate) -> dict[str, Any]:
 def _printed(text: str, diagnostics: Mapping[str, Any]) -> str:
     note = diagnostics.get("note")
     return f"{text}. {note}" if note else text
+
+
+def _as_html(figures: Mapping[str, str], diagnostics: Mapping[str, Any]) -> str:
+    """A table and the note, for a notebook. It brings no style, and so takes the notebook's."""
+    names = "".join(f"<th>{html.escape(each)}</th>" for each in figures)
+    values = "".join(f"<td>{html.escape(each)}</td>" for each in figures.values())
+    table = f"<table><thead><tr>{names}</tr></thead><tbody><tr>{values}</tr></tbody></table>"
+    note = diagnostics.get("note")
+    return f"{table}<p>{html.escape(str(note))}</p>" if note else table
 
 
 @dataclass(frozen=True)
@@ -157,6 +179,14 @@ class TestResult:
     def __str__(self) -> str:
         sizes = f"statistic {self.statistic:.4g}, effect size {self.effect_size:.2g}"
         return _printed(f"p = {self.p_value:.3g} ({sizes})", self.diagnostics)
+
+    def _repr_html_(self) -> str:
+        figures = {
+            "p-value": f"{self.p_value:.3g}",
+            "statistic": f"{self.statistic:.4g}",
+            "effect size": f"{self.effect_size:.2g}",
+        }
+        return _as_html(figures, self.diagnostics)
 
 
 _Result = TypeVar("_Result", Estimate, TestResult)

@@ -1,4 +1,4 @@
-"""How often `compare` names a planted segment rightly, and how often it names one that is not there.
+"""How often `compare` names a planted segment rightly, and how often one that is not there.
 
 Give a folder of CSV files or gzipped ones, then the trials of each kind for each table, and then
 any of `equal`, `alike`, `mix` and `planted` to run only those parts.
@@ -27,9 +27,13 @@ class Table:
         self.name = path.name.split(".")[0]
         self.frame = frame.sample(min(len(frame), MOST_ROWS), shuffle=True, seed=0)
         usable = compare(self.frame[::2], self.frame[1::2]).columns
-        shown = [it.name for it in usable if max(it.missing) < 0.3 and "others" not in it.bars[0].label]
+        shown = [
+            it.name for it in usable if max(it.missing) < 0.3 and "others" not in it.bars[0].label
+        ]
         columns = [self.frame[name] for name in shown]
-        varied = [it for it in columns if it.drop_nulls().value_counts()["count"].max() < 0.9 * len(it)]
+        varied = [
+            it for it in columns if it.drop_nulls().value_counts()["count"].max() < 0.9 * len(it)
+        ]
         self.numbers = [it.name for it in varied if it.dtype.is_numeric() and it.n_unique() > 25]
         self.categories = [it.name for it in varied if it.dtype == pl.String and it.n_unique() < 60]
         self.gappy = [it.name for it in usable if 0.01 < max(it.missing) < 0.5]
@@ -55,13 +59,19 @@ def parsed(where, frame):
         if sign == "is":
             found &= column.is_null() == (value == "empty")
         elif not frame[name].dtype.is_numeric():
-            spellings = {"True": ["true", "yes"], "False": ["false", "no"]}.get(value, [value.lower()])
+            spellings = {"True": ["true", "yes"], "False": ["false", "no"]}.get(
+                value, [value.lower()]
+            )
             found &= column.cast(pl.String).str.strip_chars().str.to_lowercase().is_in(spellings)
         else:
             number = float({"True": "1", "False": "0"}.get(value, value).replace(",", ""))
-            found &= getattr(column, {"=": "eq", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}[sign])(number)
+            found &= getattr(
+                column, {"=": "eq", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}[sign]
+            )(number)
             if low:
-                found &= getattr(column, "gt" if above == "<" else "ge")(float(low.replace(",", "")))
+                found &= getattr(column, "gt" if above == "<" else "ge")(
+                    float(low.replace(",", ""))
+                )
     return found
 
 
@@ -92,7 +102,9 @@ CHANGES = {"level": level, "spread": spread, "shares": shares, "empty cells": ga
 
 
 def target_for(table, change, rng):
-    names = {shares: table.categories, gaps: table.numbers + table.categories}.get(change, table.numbers)
+    names = {shares: table.categories, gaps: table.numbers + table.categories}.get(
+        change, table.numbers
+    )
     return str(rng.choice(names)) if names else None
 
 
@@ -115,7 +127,9 @@ def segment_of(table, form, size, target, rng):
         forms = rng.choice(["category", "range"], 2) if form == "two" else [form]
         parts = [condition_of(table, it, size ** (1 / len(forms)), rng) for it in forms]
         names = {name for it in parts for name in it.meta.root_names()} - {target}
-        share = rows_of(table.frame, pl.all_horizontal(parts)).mean() if len(names) == len(parts) else 0
+        share = (
+            rows_of(table.frame, pl.all_horizontal(parts)).mean() if len(names) == len(parts) else 0
+        )
         if size / 1.4 <= share <= size * 1.4:
             return pl.all_horizontal(parts)
     return None
@@ -203,7 +217,9 @@ def shuffled(frame, rows, name, rng):
 
 
 def alike(table, trials, rng, tally):
-    for label, change in list((CHANGES | {"factor": factor, "shuffled": shuffled}).items()) * trials:
+    for label, change in (
+        list((CHANGES | {"factor": factor, "shuffled": shuffled}).items()) * trials
+    ):
         if target := target_for(table, change, rng):
             a, b = table.halves(rng)
             result = compare(a, change(b, np.ones(len(b), bool), target, rng))
@@ -224,14 +240,23 @@ def mix(table, trials, rng, tally):
         result = compare(a, b)
         (cause,) = segment.meta.root_names()
         others = {each.name for each in result.changed} - {cause}
-        blamed = {it.column for each in result.mix if each.by == cause for it in each.effects if it.only}
+        blamed = {
+            it.column for each in result.mix if each.by == cause for it in each.effects if it.only
+        }
         label = f"a {form} grows" + ", and a level within it" * inside
         named = any(target in it.columns and it.by == (cause,) for it in result.segments)
-        count(tally[label], segment=result.segments, planted=named, planted_as_mix=inside and target in blamed)
+        count(
+            tally[label],
+            segment=result.segments,
+            planted=named,
+            planted_as_mix=inside and target in blamed,
+        )
         tally[label].update({"columns that followed": len(others), "put down to it": len(blamed)})
         if not inside or not named:
             for each in result.segments:
-                print(f"{table.name}: {label}, {segment}, {target}: {each.summary}", file=sys.stderr)
+                print(
+                    f"{table.name}: {label}, {segment}, {target}: {each.summary}", file=sys.stderr
+                )
 
 
 def count(row, **seen):

@@ -1,5 +1,14 @@
 from .api import compare
-from .compare.results import Bar, ColumnResult, Finding, Period, RelationshipResult, TypicalRow
+from .compare.results import (
+    Bar,
+    ColumnResult,
+    Finding,
+    Mix,
+    Period,
+    RelationshipResult,
+    Segment,
+    TypicalRow,
+)
 from .evaluating import evaluate
 from .report.comparison import Comparison
 from .report.evaluation import Evaluation
@@ -12,8 +21,10 @@ __all__ = [
     "Comparison",
     "Evaluation",
     "Finding",
+    "Mix",
     "Period",
     "RelationshipResult",
+    "Segment",
     "TableModel",
     "TypicalRow",
     "compare",

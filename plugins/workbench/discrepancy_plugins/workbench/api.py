@@ -53,7 +53,8 @@ def compare(
         encoding (str): That of text files, where it is not detected rightly.
 
     Returns:
-        The p-value, the findings, and how each column and each relationship changed.
+        The p-value, the findings, how each column and each relationship changed, and the
+        segments in which a change is concentrated.
 
     Raises:
         ValueError: A table cannot be read in one way, or has too few rows or groups for any

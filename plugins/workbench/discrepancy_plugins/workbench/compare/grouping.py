@@ -14,6 +14,7 @@ from ..schema.notes import listed
 from .binned import Binned
 from .identifiers import find_identifier
 from .matching import Matched
+from .words import percent
 
 Groups = Int[np.ndarray, " rows"]
 
@@ -87,6 +88,12 @@ def find_grouping(tables: Matched, options: Options) -> tuple[Matched, Grouping]
         cause = f"Rows with the same {identifier.name} belong together"
         remedy = "{:,} and {:,} groups".format(*found.counts)
     notes = [f"{cause}, so they were compared in {remedy}; {_WAY_OUT}"]
+    if lost := sum(int((~each).sum()) for each in found.kept):
+        share = percent(lost / sum(tables.rows))
+        notes.append(
+            f"To keep the blocks apart, their tests leave out {lost:,} rows ({share}) as gaps "
+            "between them. A column's size and chart read all the rows."
+        )
     if found.is_short:
         notes.append("The series are short beside their memory, so p-values may be too small.")
     grouping = Grouping(np.concatenate(found.groups), facts=facts, notes=tuple(notes))

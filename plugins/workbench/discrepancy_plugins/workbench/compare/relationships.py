@@ -14,6 +14,9 @@ from .results import RelationshipResult
 
 Correlations = Float[np.ndarray, "columns columns"]
 
+#: The summary of a pair whose change no correlation shows.
+ANOTHER_WAY = "they depend on each other in another way"
+
 _BATCHES = 16
 _FEWEST_A_BATCH = 10
 _LEAST_CHANGE = 0.1  # of a correlation
@@ -40,7 +43,7 @@ def relationships(
     a, b = (_Side([columns[n] for n in ordered], joint, own) for own in (joint.in_a, ~joint.in_a))
 
     def result(pair: tuple[int, ...], p_value: float, strength: float) -> RelationshipResult:
-        summary = "they depend on each other in another way"
+        summary = ANOTHER_WAY
         if set(pair) <= set(ordered):
             before, after = (side.correlations[*map(ordered.index, pair)] for side in (a, b))
             # Whether the correlations account for a good part of the strength.

@@ -25,7 +25,7 @@ class Bar:
 
 @dataclass(frozen=True)
 class Statistic:
-    """A measure of some rows. A mean or a median has their 10th and 90th percentile around it."""
+    """A measure of some rows. That of a quantity has their 10th and 90th percentile around it."""
 
     value: float
     low: float | None = None

@@ -8,6 +8,11 @@ def percent(share: float) -> str:
     return f"{float(f'{100 * share:.3g}'):.10f}".rstrip("0").rstrip(".") + "%"
 
 
+def plain_number(value: float) -> str:
+    """With all its digits. They are grouped from five up, so that a year looks like one."""
+    return f"{value:,.15g}" if abs(value) >= 10_000 else f"{value:.15g}"
+
+
 def quoted(value: Any) -> str:
     """A value within a sentence."""
     if isinstance(value, float):

@@ -78,16 +78,18 @@ class Row:
     label: str
     marks: Sequence[Mark]
     figures: Mapping[Colour, str] = field(default_factory=dict)
+    strong: bool = False
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Strips over one axis, such as a pair of bars for each category."""
+    """Strips over one axis, such as a pair of bars for each category. `heading` names them."""
 
     x: Scale
     rows: Sequence[Row]
     description: str
     legend: Sequence[Key] = ()
+    heading: str = ""
     y = Scale("", (0.0, 1.0))
 
 

@@ -11,7 +11,7 @@ from jaxtyping import Float
 from ..compare.rounding import round_moments, round_numbers, significant_digits
 from ..compare.words import percent
 from ..schema.dates import as_moment
-from ..schema.fields import DAY, HOUR
+from ..schema.fields import DAY, HOUR, YEAR
 
 #: Dates are seconds since 1970, times are seconds since midnight, and shares are fractions of one.
 Measure = Literal["number", "count", "share", "date", "time"]
@@ -82,6 +82,14 @@ class Scale:
 
         return cls(title, tuple(knots))._marked(some_knots, measure)
 
+    @classmethod
+    def of_labels(cls, labels: Sequence[str], title: str) -> Self:
+        """An axis on which the label at place n lies between n and n + 1. Some are marked."""
+        stride = math.ceil(len(labels) * (max(map(len, labels)) + _BETWEEN) / _ROOM)
+        places = range(min(stride // 2, len(labels) - 1), len(labels), stride)
+        ticks = (Tick(round(100 * (n + 0.5) / len(labels), 2), labels[n]) for n in places)
+        return cls(title, (0, len(labels)), tuple(ticks))
+
     def place(self, values: Values) -> Float[np.ndarray, " values"]:
         """In percent of the axis. A value beyond an end is put at that end, and NaN stays NaN."""
         return np.interp(values, self.knots, np.linspace(0, 100, len(self.knots))).round(2)
@@ -123,13 +131,15 @@ def _moment_labels(values: Sequence[float], measure: Measure) -> list[str]:
     clock = "%H:%M:%S" if any(each.second for each in moments) else "%H:%M"
     if measure == "time":
         return [f"{each:{clock}}" for each in moments]
-    if any(each % DAY for each in values):
+    # An axis's title gives the years, which is enough to place a day or a month within one.
+    is_long = max(values) - min(values) >= YEAR
+    if any(each % DAY for each in values) and max(values) - min(values) < 7 * DAY:
         pairs = zip(moments, values, strict=True)
         return [f"{it:{clock}}" if value % DAY else f"{it.day} {it:%b}" for it, value in pairs]
     if any(each.day > 1 for each in moments) or len(moments) == 1:
-        return [f"{each.day} {each:%b}" for each in moments]
+        return [str(each.date()) if is_long else f"{each.day} {each:%b}" for each in moments]
     if any(each.month > 1 for each in moments):
-        return [f"{each:%b}" if each.month > 1 else str(each.year) for each in moments]
+        return [f"{each:%b} {each.year}" if is_long else f"{each:%b}" for each in moments]
     return [str(each.year) for each in moments]
 
 

@@ -9,16 +9,17 @@ from .terminal import aligned, left_out, lines
 _MOST_LINES = 30
 _MOST_NAMED = 4
 _LONGEST_CELL = 40
-# Cohen's words for a size in standard deviations, each from its least.
+# Each word for a size, from its least.
 _SIZES = {"large": 0.8, "medium": 0.5, "small": 0.1, "tiny": 0.0}
 
 
 def in_words(result: Verdict) -> str:
-    """The answer, the findings, the columns, typical rows, and what was left out or changed."""
+    """The answer, the findings, the segments, the columns, typical rows, and the notes."""
     answer, sentences = headline(result)
     parts = [
         lines([answer, *sentences]),
         _findings(result),
+        lines(sentence(each.summary) for each in (*result.segments, *result.mix)),
         _columns(result),
         _typical(result.typical_rows),
         lines([*left_out(result.set_aside), *result.notes]),
@@ -32,23 +33,44 @@ def headline(result: Verdict) -> tuple[str, list[str]]:
     if not result.differ:
         return f"No difference found ({evidence}).", []
     broken = list(dict.fromkeys(each.column for each in result.findings))
+    within = (name for each in result.segments for name in each.columns)
     groups = {
         "Looks broken": broken,
         "Changed": [each.name for each in result.changed if each.name not in broken],
+        "Changed within a segment": list(dict.fromkeys(within)),
         "Changed in how they go together": [" with ".join(each) for each in result.relationships],
     }
     sentences = [
         f"{label}: {listed(names, _MOST_NAMED)}." for label, names in groups.items() if names
     ]
     sentences = sentences or ["The change is spread over several columns; none stands out alone."]
-    # A finding is grave however few rows it touches, so a size beside it alone would mislead.
-    if len(sentences) > bool(broken):
-        size = result.effect_size
-        word = next(word for word, least in _SIZES.items() if size >= least)
-        sentences.append(
-            f"The strongest change is {word}: {float(f'{size:.2g}'):g} standard deviations."
-        )
-    return f"The tables differ ({evidence}).", sentences
+    return f"The tables differ ({evidence}).", [*sentences, *filter(None, [strongest(result)])]
+
+
+def strongest(result: Verdict) -> str:
+    """A sentence on the size of the strongest change, unless only findings were made.
+
+    A finding is grave however few rows it touches, so a size beside it alone would mislead.
+    """
+    broken = {each.column for each in result.findings}
+    drifted = any(each.name not in broken for each in result.changed)
+    if broken and not (drifted or result.relationships or result.segments):
+        return ""
+    size = result.effect_size
+    where = next((f", where {it.where}" for it in result.segments if it.strength == size), "")
+    amount = f"{float(f'{size:.2g}'):g} standard deviations"
+    return f"The strongest change is {size_word(size)}: {amount}{where}."
+
+
+def size_word(strength: float) -> str:
+    """Cohen's word for a size in standard deviations."""
+    return next(word for word, least in _SIZES.items() if round(strength, 2) >= least)
+
+
+def sentence(summary: str) -> str:
+    """With a full stop, and with a capital unless it begins with a column's name."""
+    own_words = summary.startswith(("where ", "the "))
+    return (summary[0].upper() + summary[1:] if own_words else summary) + "."
 
 
 def p_value(value: float, equals: str = "") -> str:

@@ -11,14 +11,14 @@ from discrepancy_core.extend import middle_ranks
 
 from ...schema.coded import HIDDEN, Coded
 from ..placeholders import are_placeholders
-from .conditions import Rows, own_ranks
+from .conditions import Members, Rows, own_ranks
 
 Values = Float[np.ndarray, " rows"]
 
 # Rows that must hold a value, and that must not, for its share to be worth following.
 _FEWEST_ROWS = 20
-# With more values than this, one such as 0 or -999 may stand for "none".
-_FEW_VALUES = 20
+#: With more values than this a column is a quantity, in which 0 or -999 may stand for "none".
+FEW_VALUES = 20
 _LARGEST_SCORE = 2.5  # so that no few rows decide
 
 
@@ -52,19 +52,23 @@ class Aspect:
         """
         if not self.is_share:
             return self._scores(own_ranks(self.column, rows))
-        counts = self.column.counts
-        among = counts.sum(axis=1) - counts[:, 0] * (self.kind == "share")
-        before, after = counts[:, self.code] / np.maximum(among, 1)
-        values = self.values(rows)
+        values, in_a = self.values(rows), rows < self.column.sizes[0]
+        before, after = (mean_of(values, own) for own in (in_a, ~in_a))
         if after > before:
             expected = values + (1 - values) * (after - before) / (1 - before)
         else:
             expected = values * (after / before if before else 1)
-        return np.where(rows < self.column.sizes[0], expected, values)
+        return np.where(in_a, expected, values)
 
     def _scores(self, ranks: Values) -> Values:
         scores = ndtri(ranks).clip(-_LARGEST_SCORE, _LARGEST_SCORE)
         return scores if self.kind == "level" else np.abs(scores)
+
+
+def mean_of(values: Values | Members, rows: Members) -> float:
+    """That of these rows' values, NaN aside; 0 if there are none."""
+    known = values[rows & np.isfinite(values)]
+    return float(known.mean()) if len(known) else 0.0
 
 
 def aspects_of(column: Coded, most_shares: int) -> list[Aspect]:
@@ -76,7 +80,7 @@ def aspects_of(column: Coded, most_shares: int) -> list[Aspect]:
         return gaps
     common = np.minimum(column.totals, filled - column.totals) >= _FEWEST_ROWS
     if column.ordered and len(column.levels) > 2:
-        common &= are_placeholders(column) & (len(column.levels) > _FEW_VALUES)
+        common &= are_placeholders(column) & (len(column.levels) > FEW_VALUES)
         sizes = [Aspect(column, "level"), Aspect(column, "spread")]
     else:
         sizes = []

@@ -48,7 +48,7 @@ class Condition:
         some = self.start > 0 and self.stop - self.start < len(column.levels)
         return some and column.ordered and len(column.levels) > 2
 
-    def holds(self, rows: Rows | slice = slice(None)) -> Members:
+    def holds(self, rows: Rows) -> Members:
         """For each of these pooled rows."""
         codes = self.column.codes[rows]
         return (self.start <= codes) & (codes < self.stop)
@@ -57,10 +57,10 @@ class Condition:
         """The same with a range moved, in each table, to the ranks that it has in both together."""
         if not self.is_range:
             return self.holds(rows)
-        column = self.column
-        below = np.append(0, column.totals.cumsum()) / column.totals.sum()
-        ranks = own_ranks(column, rows)
-        return (below[self.start - 1] <= ranks) & (ranks < below[self.stop - 1])
+        codes = self.column.codes[rows]
+        filled = codes[codes > 0]
+        ranks = own_ranks(self.column, rows)
+        return (np.mean(filled < self.start) <= ranks) & (ranks < np.mean(filled < self.stop))
 
     @property
     def label(self) -> str:
@@ -150,6 +150,14 @@ class Cuts:
         empty = [(0, 1)] if self.column.counts[:, 0].any() else []
         return [Condition(self, *each) for each in filled + empty]
 
+    def strata(self, rows: Rows, most: int) -> Int[np.ndarray, " rows"]:
+        """For each of these pooled rows, its place among the `slices`. Rows in none come last."""
+        slices = self.slices(most)
+        of_cell = np.full(len(self.edges), len(slices))
+        for place, each in enumerate(slices):
+            of_cell[slice(*self.edges.searchsorted([each.start, each.stop]))] = place
+        return of_cell[self.cells(rows)]
+
     def value(self, code: int) -> str:
         """A value that many rows share, in words."""
         if self.column.ordered:
@@ -202,12 +210,15 @@ class Cuts:
 
 
 def own_ranks(column: Coded, rows: Rows) -> Float[np.ndarray, " rows"]:
-    """Each pooled row's middle rank within its own table, as a share; NaN for an empty cell."""
-    with np.errstate(invalid="ignore"):
-        ranks = np.array([np.append(np.nan, middle_ranks(each[1:])) for each in column.counts])
-    return ranks[(rows >= column.sizes[0]).astype(int), column.codes[rows]]
+    """Each of these pooled rows' middle rank among those of its table; NaN for an empty cell."""
+    codes, in_b = column.codes[rows], rows >= column.sizes[0]
+    ranks = np.empty(len(rows))
+    for own in (~in_b, in_b):
+        with np.errstate(invalid="ignore"):
+            ranks[own] = np.append(np.nan, middle_ranks(np.bincount(codes[own])[1:]))[codes[own]]
+    return ranks
 
 
-def members(conditions: tuple[Condition, ...], rows: Rows | slice = slice(None)) -> Members:
+def members(conditions: tuple[Condition, ...], rows: Rows) -> Members:
     """Which of these pooled rows meet all the conditions."""
-    return np.all([each.holds(rows) for each in conditions], axis=0)
+    return np.all([np.ones(len(rows), bool), *(each.holds(rows) for each in conditions)], axis=0)

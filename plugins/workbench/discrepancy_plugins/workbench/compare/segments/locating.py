@@ -9,13 +9,12 @@ import numpy as np
 from ...schema.coded import Coded
 from ..joint import Joint
 from ..results import Mix, RelationshipResult, Segment
-from .aspects import Aspect, Values, aspects_of
+from .aspects import Aspect, aspects_of
 from .conditions import Cuts, Members, members
-from .describing import Confirmed, describe_segments
+from .describing import Confirmed, describe_segments, drawn
 from .mix import find_mix
 from .pool import Pool
-from .profiles import relationship_profile, strata
-from .rivals import Trial, raked
+from .rivals import Trial
 from .search import FEWEST_ROWS, Candidate, Grid, Scan, standardised
 
 # Limits on the work. In a wider table the columns with the fewest values make the conditions, and
@@ -27,14 +26,14 @@ _MOST_PROFILES, _ROWS_A_PROFILE = 48, 40_000
 # A segment is tested from the first score, which chance often reaches. So only a few columns are
 # searched for one, and only once each, unless they reach the second.
 _FAINT, _CLEAR, _ALWAYS_SEARCHED = 0.0, 8.0, 2
+_LEAST_CLARITY = 1.0  # on the half that proposes it
 # A confirmed segment may be redrawn on all the rows, if they share this much of their rows.
 _LEAST_OVERLAP = 0.5
-_RAKED_STRATA = 16
 
 
 @dataclass(frozen=True)
 class Location:
-    """What `locate` found. `p_value` is exact, and 1 unless it alone shows that the tables differ."""
+    """What was found. `p_value` is exact, and 1 unless it alone shows that the tables differ."""
 
     segments: tuple[Segment, ...] = ()
     mix: tuple[Mix, ...] = ()
@@ -43,9 +42,9 @@ class Location:
 
 @dataclass(frozen=True)
 class _Proposal:
-    """A candidate, the rows that played no part in it, and its share of the level."""
+    """A candidate's trial, the rows that played no part in it, and its share of the level."""
 
-    candidate: Candidate
+    trial: Trial
     unseen: Members
     weight: float
 
@@ -65,7 +64,7 @@ class Locator:
     ) -> None:
         self._cuts = {each.name: Cuts(each) for each in columns}
         self._changed = [self._cuts[name] for name in changed[:_MOST_CHANGED]]
-        self._pool = Pool.of(joint, rng)
+        self._pool = Pool.of(joint, self._changed, rng)
         self._first_half = self._pool.first_half(rng)
         self._seed = joint.relabelling.seed
 
@@ -82,7 +81,8 @@ class Locator:
         fewest = min(self._pool.in_b.sum(), (~self._pool.in_b).sum())
         if len(self._cuts) < 2 or fewest < 4 * FEWEST_ROWS:
             return Location()
-        proposals = [*self._proposals(self._first_half), *self._proposals(~self._first_half)]
+        halves = self._first_half, ~self._first_half
+        proposals = [it for half in halves for it in self._proposals(half, exact=share is not None)]
         confirmed = list(self._confirmed(proposals, level))
         p_value = 1.0
         if share is not None and confirmed:
@@ -97,11 +97,9 @@ class Locator:
     def drawn(self, results: Sequence[RelationshipResult]) -> tuple[RelationshipResult, ...]:
         """Changed relationships, the first few dozen each with its profile."""
         rows = self._pool.rows[:_ROWS_A_PROFILE]
-        drawn = [
-            replace(it, profile=relationship_profile(*(self._cuts[n] for n in it.names), rows))
-            for it in results[:_MOST_PROFILES]
-        ]
-        return *drawn, *results[_MOST_PROFILES:]
+        first = results[:_MOST_PROFILES]
+        found = (drawn(it, self._cuts[it.names[0]], self._cuts[it.names[1]], rows) for it in first)
+        return *found, *results[_MOST_PROFILES:]
 
     @cached_property
     def _scan(self) -> Scan:
@@ -110,18 +108,12 @@ class Locator:
         return Scan.of(Grid((varied or simplest)[:_MOST_CONDITION_COLUMNS]), self._pool.rows)
 
     @cached_property
-    def _weights(self) -> Values | None:
-        """Those that give both tables the same mix of rows."""
-        cells = [strata(each, self._pool.rows, _RAKED_STRATA) for each in self._changed]
-        return raked(self._pool, cells) if cells else None
-
-    @cached_property
     def _aspects(self) -> list[list[Aspect]]:
         most = int(np.clip(_MOST_ASPECTS // min(len(self._cuts), _MOST_FOLLOWED), 1, _MOST_SHARES))
         return [own for each in self._cuts.values() if (own := aspects_of(each.column, most))]
 
-    def _proposals(self, half: Members) -> list[_Proposal]:
-        """What one half suggests. Nothing here may depend on the other half's tables."""
+    def _candidates(self, half: Members) -> list[Candidate]:
+        """What one half suggests, the best first."""
         scan = self._scan[half]
         aspects = _followed(self._aspects, scan)
         if not aspects:
@@ -133,46 +125,51 @@ class Locator:
             if promise[place] >= (_FAINT if len(best) < _ALWAYS_SEARCHED else _CLEAR):
                 best.setdefault(aspects[place].column.name, aspects[place])
         searched = list(best.values())[:_MOST_SEARCHED]
-        found = [each for aspect in searched for each in _candidates(scan, aspect)]
-        found.sort(key=lambda each: -each.score)
-        # The weights of Bonferroni's inequality fall with the rank, and sum to a half.
-        weights = 1 / np.arange(1, len(found) + 1)
+        found = [each for aspect in searched for each in _peeled(scan, aspect)]
+        return sorted(found, key=lambda each: -each.score)
+
+    def _proposals(self, half: Members, *, exact: bool) -> list[_Proposal]:
+        """Those candidates with their weights in Bonferroni's inequality, which sum to a half.
+
+        Echoes of other changes are weeded out first, so that they take none of the level. That
+        reads the margins of both halves, which an `exact` test forbids.
+        """
+        trials = [Trial(self._pool, each) for each in self._candidates(half)]
+        if not exact:
+            rated = [(each.clarity(half), each) for each in trials]
+            rated.sort(key=lambda each: -each[0])
+            trials = [each for clarity, each in rated if clarity > _LEAST_CLARITY]
+        weights = 1 / np.arange(1, len(trials) + 1)
         weights /= 2 * weights.sum()
-        return [_Proposal(*each) for each in zip(found, [~half] * len(found), weights, strict=True)]
+        return [_Proposal(it, ~half, own) for it, own in zip(trials, weights.tolist(), strict=True)]
 
     def _confirmed(
         self, proposals: list[_Proposal], level: float
     ) -> Iterator[tuple[Confirmed, _Proposal]]:
         """The clearest first. A later one must hold on the rows that its column has left."""
+        rows, every = self._pool.rows, np.ones(len(self._pool.rows), bool)
         named: list[Candidate] = []
-        # A change in a column makes every condition on it pick other rows than before.
-        moved: set[str] = set()
-        related: set[str] = set()
-
-        trials = [Trial(self._pool, each.candidate, self._weights) for each in proposals]
-        pairs = [(it, own) for it, own in zip(trials, proposals, strict=True) if it.changed(own.unseen, level)]
-        for trial, proposal in sorted(pairs, key=lambda each: -each[0].clarity):
-            candidate, column = proposal.candidate, proposal.candidate.aspect.column
-            if column.name in related or _rests_on(candidate, moved):
+        for proposal in sorted(proposals, key=lambda each: -each.trial.clarity(every)):
+            candidate = proposal.trial.candidate
+            # A change in a column makes every condition on it pick other rows than before.
+            moved = {each.aspect.column.name for each in named}
+            taken = [it.where for it in named if it.aspect.column is candidate.aspect.column]
+            left = ~np.any([~every, *(members(each, rows) for each in taken)], axis=0)
+            if (
+                _rests_on(candidate, moved)
+                or members(candidate.where, rows[left]).sum() < FEWEST_ROWS
+            ):
                 continue
-            left = np.ones(len(self._pool.rows), bool)
-            for each in named:
-                if each.aspect.column is column:
-                    left &= ~members(each.where, self._pool.rows)
-            if trial.is_relationship(left):
-                related.add(column.name)
-                moved.add(column.name)
-                continue
-            p_value = trial.p_value(proposal.unseen & left) / proposal.weight
+            pool, unseen = self._pool[left], proposal.unseen[left]
+            p_value = Trial(pool, candidate).p_value(unseen) / proposal.weight
             if p_value > level:
                 continue
             for redrawn in self._redrawn(candidate, left, named):
-                trial = Trial(self._pool, redrawn, self._weights)
-                holds = trial.p_value(proposal.unseen & left) <= level
-                if holds and not _rests_on(redrawn, moved) and trial.is_material(left):
+                trial = Trial(pool, redrawn)
+                holds = trial.p_value(unseen) <= level and trial.clarity(every[left]) > 0
+                if holds and not _rests_on(redrawn, moved):
                     named.append(redrawn)
-                    moved.add(column.name)
-                    yield Confirmed(redrawn, float(p_value)), proposal
+                    yield Confirmed(redrawn, p_value), proposal
                     break
 
     def _redrawn(
@@ -200,10 +197,12 @@ class Locator:
         return sorted(alike, key=lambda each: -each.score)
 
     def _exact_p_value(self, proposal: _Proposal, level: float) -> float:
-        candidate, rows = proposal.candidate, self._pool.rows
+        candidate, rows = proposal.trial.candidate, self._pool.rows
         values = candidate.sign * candidate.aspect.values(rows)
         inside, threshold = members(candidate.where, rows), level * proposal.weight
-        found = self._pool.permutation_p_value(values, inside, proposal.unseen, threshold, self._seed)
+        found = self._pool.permutation_p_value(
+            values, inside, proposal.unseen, threshold, self._seed
+        )
         return float(found / proposal.weight)
 
 
@@ -219,7 +218,7 @@ def _followed(by_column: list[list[Aspect]], scan: Scan) -> list[Aspect]:
     return [each for aspects in by_column for each in aspects]
 
 
-def _candidates(scan: Scan, aspect: Aspect) -> Iterator[Candidate]:
+def _peeled(scan: Scan, aspect: Aspect) -> Iterator[Candidate]:
     """The best segment, then the best among the rows outside it, and so on."""
     for _ in range(_MOST_A_COLUMN):
         found = scan.best(aspect)

@@ -12,7 +12,7 @@ from .aspects import Aspect, Values, aspects_of
 from .conditions import Condition, Cuts, Rows
 from .describing import movement
 from .pool import Difference, Pool
-from .profiles import Gauge, strata
+from .profiles import Gauge
 from .search import standardised
 
 _STRATA = 200  # at most; in effect, every cut of a column
@@ -103,7 +103,7 @@ def _target(pool: Pool, cuts: Cuts) -> _Target | None:
 
 def _accounts(pool: Pool, cause: Cuts, targets: list[_Target]) -> list[_Account]:
     """Those of the targets that this column's mix explains, wholly or in part."""
-    cells = strata(cause, pool.rows, _STRATA)
+    cells = cause.strata(pool.rows, _STRATA)
     count = int(cells.max()) + 1
     sizes = np.bincount(cells + count * pool.in_b, minlength=2 * count).reshape(2, count)
     shares = sizes / sizes.sum(axis=1, keepdims=True)
@@ -120,7 +120,9 @@ def _accounts(pool: Pool, cause: Cuts, targets: list[_Target]) -> list[_Account]
         explained = 1 - left.value / target.change
         if explained < _PART_OF_IT:
             continue
-        others = [pool.difference(_within_strata(it, cells), True, weights) for it in target.values[1:]]
+        others = [
+            pool.difference(_within_strata(it, cells), True, weights) for it in target.values[1:]
+        ]
         only = explained >= _MOST_OF_IT and all(
             abs(each.value) <= _NEGLIGIBLE * abs(target.change)
             or each.p_value() > _LEVEL / len(target.values)

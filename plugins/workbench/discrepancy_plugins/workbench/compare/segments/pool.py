@@ -13,10 +13,13 @@ import discrepancy_core as dc
 
 from ..joint import Joint
 from .aspects import Values
-from .conditions import Members, Rows
+from .conditions import Cuts, Members, Rows
 
 _MOST_LABELLINGS = 400_000
 _ROUNDING = 1e-9
+_STRATA, _RAKING_ROUNDS = 16, 3
+# Values that are more than this many times as common in one table are new, and no matter of mix.
+_MOST_REWEIGHTING = 10
 
 
 @dataclass(frozen=True)
@@ -52,17 +55,51 @@ class Difference:
 
 @dataclass(frozen=True)
 class Pool:
-    """Some pooled `rows` in random order, with the bin of each. A bin holds whole groups."""
+    """Some of the pooled rows, in random order.
+
+    Attributes:
+        rows: Their places among all.
+        bins: The bin of each. A bin holds whole groups.
+        strata: For each column whose own distribution changed, the range or category of each.
+    """
 
     rows: Rows
     bins: "dc.Units"
+    strata: tuple[Rows, ...]
 
     @classmethod
-    def of(cls, joint: Joint, rng: np.random.Generator) -> Self:
+    def of(cls, joint: Joint, changed: list[Cuts], rng: np.random.Generator) -> Self:
         """The rows that the joint tests read."""
         order = rng.permutation(len(joint.rows))
-        of_row = np.arange(len(joint.sizes)).repeat(joint.sizes)[order]
-        return cls(joint.rows[order], replace(joint.relabelling.bins, of_row=of_row))
+        rows, of_row = joint.rows[order], np.arange(len(joint.sizes)).repeat(joint.sizes)[order]
+        strata = tuple(each.strata(rows, _STRATA) for each in changed)
+        return cls(rows, replace(joint.relabelling.bins, of_row=of_row), strata)
+
+    def __getitem__(self, chosen: Members) -> Self:
+        if chosen.all():
+            return self
+        bins = replace(self.bins, of_row=self.bins.of_row[chosen])
+        return type(self)(self.rows[chosen], bins, tuple(each[chosen] for each in self.strata))
+
+    @cached_property
+    def weights(self) -> Values | None:
+        """Those under which both tables have the same shares of the strata, if there are any.
+
+        They are the overlap weights of a logistic model of the table, fitted by raking its odds.
+        """
+        if not self.strata:
+            return None
+        in_b = self.in_b
+        odds = np.ones(len(in_b))
+        balance = len(in_b) / np.bincount(in_b)[in_b.astype(int)]
+        weights = balance / 2
+        for cells in self.strata * min(_RAKING_ROUNDS, len(self.strata)):
+            count = int(cells.max()) + 1
+            a, b = np.bincount(cells + count * in_b, weights, 2 * count).reshape(2, -1)
+            odds *= ((b + 0.5) / (a + 0.5))[cells]
+            odds = odds.clip(1 / _MOST_REWEIGHTING, _MOST_REWEIGHTING)
+            weights = balance * np.where(in_b, 1, odds) / (1 + odds)
+        return weights
 
     @cached_property
     def in_b(self) -> Members:

@@ -9,17 +9,18 @@ from jaxtyping import Float
 
 from ..quantiles import Quantiles
 from ..results import Profile, Slice, Statistic
-from .aspects import Aspect, aspects_of
+from .aspects import FEW_VALUES, Aspect, aspects_of
 from .conditions import Condition, Cuts, Members, Rows
 from .search import FEWEST_ROWS, standardised
 
 #: The ranges or categories that a column is drawn in.
 SLICES = 8
-_BAND = (0.1, 0.9)
+_BAND, _FEW_FOR_A_BAND = (0.1, 0.9), 6
 # Outliers rule a column if it has under half of its standard deviation without this share at each
 # end. Its median is then given for its mean, unless a tie this common would pin the median.
 _TAIL, _PINNING_TIE = 0.01, 0.1
 _MOST_SHARES = 12
+_QUANTITY_BONUS = 2  # a quantity's level is the easiest to read
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,9 @@ class Gauge:
         column = self.aspect.column
         if self.aspect.kind == "share":
             return f"share with {column.name} = {Cuts(column).value(self.aspect.code)}"
-        return f"share with {column.name} empty" if self.aspect.is_share else (
-            f"{self.centre} of {column.name}"
-        )
+        if self.aspect.kind == "empty":
+            return f"share of empty cells in {column.name}"
+        return f"{self.centre} of {column.name}"
 
     def sides(self, inside: Members) -> list[Members]:
         """Which of these rows have a value, in A and in B."""
@@ -79,10 +80,12 @@ class Gauge:
         a, b = (self._measured(self.values[own], measure) for own in self.sides(inside))
         return a, b
 
-    def slice(self, label: str, inside: Members, **details: object) -> Slice:
+    def slice(
+        self, label: str, inside: Members, named: bool, span: tuple[float, float] | None = None
+    ) -> Slice:
         """These rows in each table that has enough of them."""
         a, b = (self._statistic(self.values[own]) for own in self.sides(inside))
-        return Slice(label, a, b, **details)  # pyright: ignore[reportArgumentType]
+        return Slice(label, a, b, span, named)
 
     def profile(self, by: str, by_kind: str, slices: Iterable[Slice]) -> Profile:
         """Of those slices that either table has enough rows in."""
@@ -110,46 +113,39 @@ class Gauge:
     def _measured(self, values: Float[np.ndarray, " some"], measure: str | None = None) -> float:
         if len(values) == 0:
             return np.nan
-        of = {"median": np.median, "standard deviation": np.std}.get(measure or self.centre, np.mean)
+        of = {"median": np.median, "standard deviation": np.std}.get(
+            measure or self.centre, np.mean
+        )
         return float(of(values / self._size)) * self._size
 
     def _statistic(self, values: Float[np.ndarray, " some"]) -> Statistic | None:
         if len(values) < FEWEST_ROWS:
             return None
-        if self.aspect.is_share:
+        if self.aspect.is_share or len(self.aspect.column.levels) <= _FEW_FOR_A_BAND:
             return Statistic(self._measured(values))
         return Statistic(self._measured(values), *np.quantile(values, _BAND).tolist())
 
 
-def relationship_profile(first: Cuts, second: Cuts, rows: Rows) -> Profile | None:
-    """The view of two columns in which their dependence changed most, if their values may be shown.
+def telling_view(first: Cuts, second: Cuts, rows: Rows) -> tuple[Gauge, Cuts] | None:
+    """The aspect of one column whose course across the other changed most, if any may be shown."""
 
-    Of two that show it about as well, a number across categories is the easier to read.
-    """
-    views = [
-        (_heterogeneity(aspect, by, rows) * (1 + (aspect.kind == "level")), aspect, by)
-        for by, of in ((first, second), (second, first))
-        for aspect in aspects_of(of.column, _MOST_SHARES)
-    ]
-    score, aspect, by = max(views, key=lambda each: each[0], default=(0, None, first))
-    profile = Gauge(aspect, rows).across(by) if aspect and score > 0 else None
-    return profile if profile and len(profile.slices) > 1 else None
+    def merit(view: tuple[Aspect, Cuts]) -> float:
+        aspect, by = view
+        is_quantity = aspect.kind == "level" and len(aspect.column.levels) > FEW_VALUES
+        return _heterogeneity(aspect, by, rows) * (_QUANTITY_BONUS if is_quantity else 1)
 
-
-def strata(cuts: Cuts, rows: Rows, most: int) -> Rows:
-    """For each of these pooled rows, the place of its slice. Rows in none come last."""
-    slices = cuts.slices(most)
-    of_cell = np.full(len(cuts.edges), len(slices))
-    for place, each in enumerate(slices):
-        of_cell[slice(*cuts.edges.searchsorted([each.start, each.stop]))] = place
-    return of_cell[cuts.cells(rows)]
+    pairs = (first, second), (second, first)
+    views = [(it, by) for by, of in pairs for it in aspects_of(of.column, _MOST_SHARES)]
+    if not views or merit(best := max(views, key=merit)) == 0:
+        return None
+    return Gauge(best[0], rows), best[1]
 
 
 def _heterogeneity(aspect: Aspect, by: Cuts, rows: Rows) -> float:
     """Cochran's Q: how unlike the aspect's changes are in the slices of another column."""
     values = standardised(aspect.values(rows))
     known = np.isfinite(values)
-    cells = (2 * strata(by, rows, SLICES) + (rows >= by.column.sizes[0]))[known]
+    cells = (2 * by.strata(rows, SLICES) + (rows >= by.column.sizes[0]))[known]
     count = 2 * len(by.slices(SLICES))
     sizes, sums = (np.bincount(cells, it, count)[:count] for it in (None, values[known]))
     enough = sizes.reshape(-1, 2).min(axis=1) >= FEWEST_ROWS
@@ -162,7 +158,7 @@ def _heterogeneity(aspect: Aspect, by: Cuts, rows: Rows) -> float:
 
 def _span(condition: Condition) -> tuple[float, float] | None:
     """The values between which a range is drawn. An open end is infinite."""
-    if not condition.is_range or len(condition.column.levels) <= SLICES:
+    if not condition.is_range or len(condition.column.levels) <= FEW_VALUES:
         return None
     cuts, last = condition.cuts, len(condition.column.levels)
     low = cuts.at(condition.start) if condition.start > 1 else -np.inf

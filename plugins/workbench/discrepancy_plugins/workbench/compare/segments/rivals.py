@@ -1,13 +1,12 @@
 """The test of a segment: against chance, and against changes that are no segment's own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from jaxtyping import Int
 
-from .aspects import Values
+from .aspects import Values, mean_of
 from .conditions import Members, members
 from .pool import Difference, Pool
 from .search import Candidate
@@ -17,9 +16,6 @@ from .search import Candidate
 _LEAST_CHANGE, _LEAST_RATIO = 0.05, 2
 # The part of it that must be left under each rival account.
 _LEAST_LEFT = 0.3
-# Values that are more than this many times as common in one table are new, and no matter of mix.
-_MOST_REWEIGHTING = 10
-_RAKING_ROUNDS = 4
 _LEVEL = 0.01  # of the side tests, which confirm nothing
 _LOOSE_END = 0.6  # what each leaves of a segment's clarity
 # A segment has lost its distinction if its gap to the other rows shrinks to this part.
@@ -50,16 +46,10 @@ class Trial:
     Attributes:
         pool: The rows.
         candidate: The segment and its aspect.
-        weights: Those that give both tables the same mix of rows, if their mixes differ.
     """
 
     pool: Pool
     candidate: Candidate
-    weights: Values | None
-
-    def changed(self, rows: Members, level: float) -> bool:
-        """Whether the segment changed at all on these rows, which is quick to tell."""
-        return self._within(rows).p_value(self.candidate.sign) <= level
 
     def p_value(self, rows: Members) -> float:
         """On these rows, the segment changed, and no rival account explains that.
@@ -68,46 +58,42 @@ class Trial:
         """
         return max(each.p_value(self.candidate.sign) for each in self._unexplained(rows))
 
-    @cached_property
-    def clarity(self) -> float:
-        """How well the segment alone accounts for what all the rows show.
+    def clarity(self, rows: Members) -> float:
+        """How well the segment alone accounts for what these rows show; 0 if not worth naming.
 
+        That is the least z-score under any rival account, less something for each loose end.
         "Where x, y changed" and "where y, x changed" are two readings of one interaction. The true
         one leaves the segment's own share as it was, and the other rows too.
         """
-        others = self._growth, self._elsewhere(self._every)
-        return self._weakest * _LOOSE_END ** sum(each.p_value() <= _LEVEL for each in others)
-
-    def is_material(self, rows: Members) -> bool:
-        """Whether the change is large enough, and concentrated enough, to be worth naming.
-
-        A range whose own share changed about as clearly holds other rows than before, and is not.
-        """
         sign = self.candidate.sign
-        change = sign * self._within(rows).value
-        if change < max(_LEAST_CHANGE, _LEAST_RATIO * sign * self._elsewhere(rows).value):
-            return False
-        refilled = self._growth.p_value() <= _LEVEL and 2 * abs(self._growth.score) > self._weakest
-        if refilled and self._has_range:
-            return False
-        return min(sign * each.value for each in self._unexplained(rows)) >= _LEAST_LEFT * change
+        within = self.pool.difference(self._values, self._inside & rows)
+        elsewhere = self.pool.difference(self._values, ~self._inside & rows)
+        change = sign * within.value
+        if change < max(_LEAST_CHANGE, _LEAST_RATIO * sign * elsewhere.value):
+            return 0.0
+        if self._is_relationship(rows, within, elsewhere):
+            return 0.0
+        unexplained = list(self._unexplained(rows))
+        if min(sign * each.value for each in unexplained) < _LEAST_LEFT * change:
+            return 0.0
+        weakest = min(sign * each.score for each in unexplained)
+        growth = self.pool.difference(self._inside.astype(float), rows)
+        # A range whose own share changed about as clearly holds other rows than it did.
+        if self._has_range and growth.p_value() <= _LEVEL and 2 * abs(growth.score) > weakest:
+            return 0.0
+        return weakest * _LOOSE_END ** sum(each.p_value() <= _LEVEL for each in (growth, elsewhere))
 
-    def is_relationship(self, rows: Members) -> bool:
+    def _is_relationship(self, rows: Members, within: Difference, elsewhere: Difference) -> bool:
         """Whether the other rows made up for the change, as when a slope turns or a join breaks."""
-        within, elsewhere = self._within(rows), self._elsewhere(rows)
         share, sign = self._inside[rows].mean(), self.candidate.sign
         if -sign * elsewhere.value * (1 - share) < sign * within.value * share / 2:
             return False
         if self._has_range and elsewhere.p_value(-sign) <= _LEVEL:
             return True
         in_b = self.pool.in_b & rows
-        inside, outside = (_mean(self._values, in_b & it) for it in (self._inside, ~self._inside))
+        inside, outside = (mean_of(self._values, in_b & it) for it in (self._inside, ~self._inside))
         gap_in_a = inside - outside - (within.value - elsewhere.value)
         return abs(inside - outside) < _LOST_GAP * abs(gap_in_a)
-
-    @cached_property
-    def _every(self) -> Members:
-        return np.ones(len(self.pool.rows), bool)
 
     @cached_property
     def _inside(self) -> Members:
@@ -122,26 +108,16 @@ class Trial:
         return any(each.is_range for each in self.candidate.where)
 
     @cached_property
-    def _growth(self) -> Difference:
-        """The change in the segment's share of the rows."""
-        return self.pool.difference(self._inside.astype(float), self._every)
-
-    @cached_property
-    def _weakest(self) -> float:
-        """The least z-score that any rival account leaves on all the rows."""
-        return min(self.candidate.sign * each.score for each in self._unexplained(self._every))
-
-    @cached_property
     def _rivals(self) -> list[_Rival]:
         values, inside, rows = self._values, self._inside, self.pool.rows
         where = self.candidate.where
         levelled = _in_deviations(self.candidate.aspect.levelled(rows))
         rivals = [_Rival(values, inside, of_all=False), _Rival(values, inside)]
         rivals.append(_Rival(levelled, inside))
-        if self.weights is not None:
-            rivals.append(_Rival(_in_deviations(values, self.weights), inside, self.weights))
+        if (weights := self.pool.weights) is not None:
+            rivals.append(_Rival(_in_deviations(values, weights), inside, weights))
         for condition in where:
-            near = np.all([self._every, *(it.holds(rows) for it in where if it != condition)], axis=0)
+            near = members(tuple(each for each in where if each != condition), rows)
             rivals.append(_Rival(self._diluted(near), inside, of_all=False))
         if self._has_range:
             by_rank = np.all([each.holds_by_rank(rows) for each in where], axis=0)
@@ -154,17 +130,11 @@ class Trial:
         Rows that merely changed the column in one condition would make it differ that much.
         """
         values, inside, in_b = self._values, self._inside, self.pool.in_b
-        before, after = (_mean(inside, near & own) for own in (~in_b, in_b))
+        before, after = (mean_of(inside, near & own) for own in (~in_b, in_b))
         smaller = in_b if after < before else ~in_b
         kept = min(before, after) / (max(before, after) or 1)
-        others = _mean(values, smaller & near & ~inside)
+        others = mean_of(values, smaller & near & ~inside)
         return np.where(smaller & inside, kept * values + (1 - kept) * others, values)
-
-    def _within(self, rows: Members) -> Difference:
-        return self.pool.difference(self._values, self._inside & rows)
-
-    def _elsewhere(self, rows: Members) -> Difference:
-        return self.pool.difference(self._values, ~self._inside & rows)
 
     def _unexplained(self, rows: Members) -> Iterator[Difference]:
         for rival in self._rivals:
@@ -174,30 +144,10 @@ class Trial:
             yield found
 
 
-def raked(pool: Pool, strata: Sequence[Int[np.ndarray, " rows"]]) -> Values:
-    """Weights under which the tables have the same shares of each column's `strata`.
-
-    They are the overlap weights of a logistic model of the table, fitted by raking its odds.
-    """
-    odds = np.ones(len(pool.rows))
-    balance = np.where(pool.in_b, 1 / pool.in_b.sum(), 1 / (~pool.in_b).sum()) * len(odds)
-    weights = balance / 2
-    for cells in list(strata) * min(_RAKING_ROUNDS, len(strata)):
-        count = int(cells.max()) + 1
-        in_a, in_b = np.bincount(cells + count * pool.in_b, weights, 2 * count).reshape(2, -1)
-        odds *= ((in_b + 0.5) / (in_a + 0.5))[cells]
-        odds = odds.clip(1 / _MOST_REWEIGHTING, _MOST_REWEIGHTING)
-        weights = balance * np.where(pool.in_b, 1, odds) / (1 + odds)
-    return weights
-
-
-def _mean(values: Values | Members, rows: Members) -> float:
-    known = values[rows & np.isfinite(values)]
-    return float(known.mean()) if len(known) else 0.0
-
-
 def _in_deviations(values: Values, weights: Values | None = None) -> Values:
     known = np.isfinite(values)
+    if not known.any():
+        return values
     own = None if weights is None else weights[known]
     centred = values[known] - np.average(values[known], weights=own)
     return values / (np.sqrt(np.average(centred**2, weights=own)) or 1)

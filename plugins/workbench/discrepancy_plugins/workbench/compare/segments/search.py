@@ -1,6 +1,6 @@
 """The search for the segment in which an aspect of a column changed most unlike the other rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -10,6 +10,7 @@ from jaxtyping import Bool, Float, Int
 from .aspects import Aspect
 from .conditions import LEAST_SHARE, Condition, Cuts, Members, Rows, members
 
+PerSet = Float[np.ndarray, " sets"]
 Where = tuple[Condition, ...]
 #: The rows, then the sums of each aspect's values, then those of their squares; for A and for B.
 Sums = Float[np.ndarray, "moments 2 sets"]
@@ -22,6 +23,8 @@ _MOST_SHARE = 0.85
 _RESTLESS_PRICE, _SECOND_PRICE, _ASPECT_PRICE = 3.0, 2.0, 2.0
 # The columns whose best condition is tried beside a second.
 _BEAM = 3
+# The ratio of the tables' variances, and the squared z-score, from which a value counts as new.
+_NEW_RATIO, _NEW_SCORE = 3, 9
 _ROWS_AT_ONCE = 4096
 
 
@@ -111,7 +114,29 @@ class Scan:
         return best
 
     def best(self, aspect: Aspect) -> Candidate | None:
-        """The best segment of one or two conditions, by a beam search."""
+        """The best segment of one or two conditions.
+
+        Far from a column's middle, a shift passes for a change of spread. It is taken as a shift.
+        """
+        found = self._beam_search(aspect)
+        if found is None or aspect.kind != "spread":
+            return found
+        inside, level = self[members(found.where, self.rows)], replace(aspect, kind="level")
+        shift, stretch = (
+            abs(np.nanmean(values[inside.in_b]) - np.nanmean(values[~inside.in_b]))
+            for values in (level.values(inside.rows), aspect.values(inside.rows))
+        )
+        return self._beam_search(level) if shift > stretch else found
+
+    def rated(self, aspect: Aspect, where: Where) -> Candidate:
+        """A given segment, with its score on these rows."""
+        moments = self._moments([aspect])
+        inside = members(where, self.rows)
+        scores, signs = _scores(self[inside]._totals(moments[inside]), self._totals(moments))
+        score = scores[0] - self.grid.price(where) - _aspect_price(aspect)
+        return Candidate(aspect, where, signs[0], score)
+
+    def _beam_search(self, aspect: Aspect) -> Candidate | None:
         moments = self._moments([aspect])
         whole, sums = self._totals(moments), self._sums(moments)
 
@@ -138,14 +163,6 @@ class Scan:
             found.append(best_beside(max(pairs, key=lambda each: each.score).where[1:]))
         winner = max(found, key=lambda each: each.score)
         return winner if np.isfinite(winner.score) else None
-
-    def rated(self, aspect: Aspect, where: Where) -> Candidate:
-        """A given segment, with its score on these rows."""
-        moments = self._moments([aspect])
-        inside = members(where, self.rows)
-        scores, signs = _scores(self[inside]._totals(moments[inside]), self._totals(moments))
-        score = scores[0] - self.grid.price(where) - _aspect_price(aspect)
-        return Candidate(aspect, where, signs[0], score)
 
     def _priced(
         self, scores: Float[np.ndarray, " conditions"], aspect: Aspect, given: Where = ()
@@ -196,15 +213,16 @@ def _by_cell(
 
 def _scores(
     sums: Sums, whole: Sums, *, either_side: bool = False
-) -> tuple[Float[np.ndarray, " sets"], Int[np.ndarray, " sets"]]:
+) -> tuple[PerSet, Int[np.ndarray, " sets"]]:
     """For one aspect, how much more each set of rows changed than the rest, and in which direction.
 
     That is the squared z-score of a difference in differences. Unless `either_side`, the set must
     be the one that changed more.
     """
     with np.errstate(all="ignore"):
-        inside, inside_variance = _change(sums)
-        outside, outside_variance = _change(whole - sums)
+        local = not _is_new(whole)
+        inside, inside_variance = _change(sums, local=local)
+        outside, outside_variance = _change(whole - sums, local=local)
         scores = (inside - outside) ** 2 / (inside_variance + outside_variance)
         rows, every = sums[0], whole[0]
         share = rows.sum(axis=0) / every.sum()
@@ -216,16 +234,32 @@ def _scores(
     return np.where(allowed, scores, -np.inf), np.where(inside > 0, 1, -1)
 
 
-def _change(sums: Sums) -> tuple[Float[np.ndarray, " sets"], Float[np.ndarray, " sets"]]:
-    """The mean in B less that in A, and its variance."""
+def _change(sums: Sums, *, local: bool) -> tuple[PerSet, PerSet]:
+    """The mean in B less that in A, and its variance: by the whole column's, or the `local` one."""
     (rows_a, rows_b), (in_a, in_b), squares = sums
-    rows = rows_a + rows_b
-    # Never below the whole column's, or rows picked for being alike would make an echo look strong.
-    variance = np.maximum(squares.sum(axis=0) / rows - ((in_a + in_b) / rows) ** 2, 1)
+    rows, variance = rows_a + rows_b, 1
+    if local:
+        # Never the smaller, or rows picked for being alike would make an echo look strong.
+        variance = np.maximum(squares.sum(axis=0) / rows - ((in_a + in_b) / rows) ** 2, 1)
     return in_b / rows_b - in_a / rows_a, variance * rows / (rows_a * rows_b)
 
 
-def _price(choices: Float[np.ndarray, "*conditions"], grid: Grid) -> Float[np.ndarray, "*conditions"]:
+def _is_new(whole: Sums) -> bool:
+    """Whether one table hardly varies beside the other, as when cells are empty for the first time.
+
+    The local variance is then the change itself, and would score any wider segment as high.
+    """
+    rows, sums, squares = whole[..., 0]
+    variances = squares / rows - (sums / rows) ** 2
+    change, variance = _change(whole, local=False)
+    return bool(
+        variances.max() > _NEW_RATIO * variances.min() and change**2 > _NEW_SCORE * variance
+    )
+
+
+def _price(
+    choices: Float[np.ndarray, "*conditions"], grid: Grid
+) -> Float[np.ndarray, "*conditions"]:
     return 2 * np.log(choices * len(grid.cuts))
 
 
