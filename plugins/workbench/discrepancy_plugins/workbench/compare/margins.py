@@ -17,6 +17,7 @@ _ENOUGH = 50
 _FIRST_SHUFFLES, _MOST_SHUFFLES = 500, 200_000
 # The part of a column's level that goes to Fisher's test, which reaches below any shuffling.
 _FISHER_SHARE = 0.1
+_SLIGHT_TIE = 0.5  # of a bin's rows
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class _RowShuffles:
         self._rng = rng
         most = np.clip(_ENOUGH / threshold, 8 * _FIRST_SHUFFLES, _MOST_SHUFFLES)
         self._rounds = np.diff(np.geomspace(_FIRST_SHUFFLES, most, 4).astype(int), prepend=0)
-        # Columns without ties all have the same totals, and share their draws.
+        # Columns with few ties all have the same totals, and share their draws.
         self._drawn: dict[tuple[bool, bytes, int], Statistics] = {}
 
     def p_value(self, binned: Binned) -> float:
@@ -74,17 +75,34 @@ class _RowShuffles:
         bound = _fisher_bound(binned.counts, ordered) / _FISHER_SHARE
         if bound <= self._threshold / _ENOUGH:
             return bound
-        observed = _statistics(binned.counts[:1], binned.counts.sum(axis=0), ordered)[0]
-        shuffled = _besag_clifford(observed, self._draws(binned))
+        counts = self._evened(binned)
+        observed = _statistics(counts[:1], counts.sum(axis=0), ordered)[0]
+        shuffled = _besag_clifford(observed, self._draws(counts, ordered))
         return min(bound, shuffled / (1 - _FISHER_SHARE), 1.0)
 
-    def _draws(self, binned: Binned) -> Iterator[Statistics]:
-        totals = binned.counts.sum(axis=0)
+    def _evened(self, binned: Binned) -> Int[np.ndarray, "2 bins"]:
+        """The counts, in bins of one size if ties are slight, so that such columns share draws.
+
+        A tie at the end of a bin is split at random, which keeps the test exact.
+        """
+        column, bins = binned.column, binned.counts.shape[1] - 1
+        filled = int(column.totals.sum())
+        if not (column.ordered and filled) or column.totals.max() * bins > _SLIGHT_TIE * filled:
+            return binned.counts
+        ends = np.arange(1, bins + 1) * filled // bins
+        running = column.counts[:, 1:].cumsum(axis=1)
+        places = running.sum(axis=0).searchsorted(ends)
+        beyond = running[:, places].sum(axis=0) - ends
+        in_a = running[0, places] - self._rng.hypergeometric(*column.counts[:, places + 1], beyond)
+        return np.hstack([column.counts[:, :1], np.diff([in_a, ends - in_a], prepend=0)])
+
+    def _draws(self, counts: Int[np.ndarray, "2 bins"], ordered: bool) -> Iterator[Statistics]:
+        totals = counts.sum(axis=0)
         for place, size in enumerate(self._rounds):
-            name = binned.column.ordered, totals.tobytes(), place
+            name = ordered, totals.tobytes(), place
             if name not in self._drawn:
-                dealt = self._rng.multivariate_hypergeometric(totals, binned.column.sizes[0], size)
-                self._drawn[name] = _statistics(dealt, totals, binned.column.ordered)
+                dealt = self._rng.multivariate_hypergeometric(totals, counts[0].sum(), size)
+                self._drawn[name] = _statistics(dealt, totals, ordered)
             yield self._drawn[name]
 
 

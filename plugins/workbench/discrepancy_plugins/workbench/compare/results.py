@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+Span = tuple[float | None, float | None]
 FindingKind = Literal[
     "vanished", "emptied", "type", "text", "placeholder", "wild", "fractions", "unseen", "repeated"
 ]
@@ -40,14 +41,14 @@ class Slice:
         label: The condition in words.
         a: Their measure in A.
         b: That in B.
-        span: For a range of values, from where and up to where it is drawn.
+        span: For a range of values, its two ends. An open end is `None`.
         named: Whether these are rows of the segment that the profile shows.
     """
 
     label: str
     a: Statistic | None
     b: Statistic | None
-    span: tuple[float, float] | None = None
+    span: Span | None = None
     named: bool = False
 
 

@@ -82,11 +82,11 @@ def profile_chart(profile: Profile, names: Names) -> Plot | Rows:
 def _lines(
     profile: Profile, ranges: list[Slice], up: Scale, description: str, legend: list[Key]
 ) -> Plot:
-    spans = np.array([each.span for each in ranges])
-    inner = np.unique(spans[np.isfinite(spans)])
+    spans = np.array([each.span for each in ranges], float)
+    inner = np.unique(spans[np.isfinite(spans)]).tolist()
     # An open end is drawn as wide as its neighbour.
-    spans = spans.clip(2 * inner[0] - inner[1], 2 * inner[-1] - inner[-2])
-    knots = np.unique([2 * inner[0] - inner[1], *inner, 2 * inner[-1] - inner[-2]]).tolist()
+    knots = [2 * inner[0] - inner[1], *inner, 2 * inner[-1] - inner[-2]]
+    spans = np.where(np.isnan(spans), [knots[0], knots[-1]], spans)
     across = _through(knots, profile.by, cast(Measure, profile.by_kind), "uneven steps")
     middles = spans.mean(axis=1)
     marks = []

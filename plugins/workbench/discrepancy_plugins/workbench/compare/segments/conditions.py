@@ -12,7 +12,7 @@ from discrepancy_core.extend import middle_ranks
 from ...schema.coded import HIDDEN, Coded
 from ...schema.fields import FEWEST_SHARING
 from ..bars import labels
-from ..rounding import roundest
+from ..rounding import roundest, significant_digits
 
 Rows = Int[np.ndarray, " rows"]
 Members = Bool[np.ndarray, " rows"]
@@ -26,6 +26,7 @@ _WINDOWS = np.array([*_TAIL, *np.linspace(0.175, 0.825, 14), *(1 - np.flip(_TAIL
 # A number that this share of the rows hold may be a segment by itself.
 _COMMON = 0.025
 _LONGEST_LABEL = 60
+_MOST_DIGITS = 7  # more are mostly those of single precision, written out
 
 
 @dataclass(frozen=True)
@@ -161,7 +162,10 @@ class Cuts:
     def value(self, code: int) -> str:
         """A value that many rows share, in words."""
         if self.column.ordered:
-            return labels(self.column, self.column.levels[code - 1 : code], exact=True)[0]
+            level = float(self.column.levels[code - 1])
+            if self.column.field.kind == "number" and not level.is_integer():
+                level = float(f"{level:.{_MOST_DIGITS}g}")
+            return labels(self.column, np.array([level]), exact=True)[0]
         words = str(self.column.shown(code))
         return words if len(words) <= _LONGEST_LABEL else words[:_LONGEST_LABEL] + "..."
 
@@ -200,13 +204,21 @@ class Cuts:
         cumulative = column.totals.cumsum()
         least = max(_COMMON * cumulative[-1], FEWEST_SHARING)
         common = np.flatnonzero(column.totals >= least).tolist()
-        found = {place + 2: float(levels[place]) for place in common}
+        is_moment = column.field.kind != "number"
+
+        found = {}
+        # A common value has a cut on each side, which lies at the value unless that is a long one.
+        for place, side in [(place, side) for side in (1, 0) for place in common]:
+            if 0 < (above := place + side) < len(levels):
+                value = float(levels[place])
+                is_long = not is_moment and significant_digits(value) > _MOST_DIGITS
+                neighbours = levels[above - 1 : above + 1].tolist()
+                found[above + 1] = roundest(*neighbours) if is_long else value
         quantiles = np.unique(levels[cumulative.searchsorted(_WINDOWS * cumulative[-1])])
         for low, high in itertools.pairwise(quantiles.tolist()):
-            value = roundest(low, high, moment=column.field.kind != "number")
+            value = roundest(low, high, moment=is_moment)
             found.setdefault(int(levels.searchsorted(value)) + 1, value)
-        found |= {place + 1: float(levels[place]) for place in common}
-        return {code: value for code, value in found.items() if 1 < code <= len(levels)}
+        return found
 
 
 def own_ranks(column: Coded, rows: Rows) -> Float[np.ndarray, " rows"]:

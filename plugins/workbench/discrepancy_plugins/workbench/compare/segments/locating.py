@@ -20,7 +20,7 @@ from .search import FEWEST_ROWS, Candidate, Grid, Scan, standardised
 # Limits on the work. In a wider table the columns with the fewest values make the conditions, and
 # those that changed most are followed.
 _MOST_CONDITION_COLUMNS, _MOST_FOLLOWED, _MOST_ASPECTS, _MOST_SHARES = 48, 48, 160, 12
-_MOST_PRODUCTS = 2e9  # of one scan of all aspects
+_MOST_PRODUCTS = 1e9  # of one scan of all aspects
 _MOST_SEARCHED, _MOST_A_COLUMN, _MOST_CHANGED = 8, 4, 16
 _MOST_PROFILES, _ROWS_A_PROFILE = 48, 40_000
 # A segment is tested from the first score, which chance often reaches. So only a few columns are

@@ -15,6 +15,7 @@ from ..joint import Joint
 from .aspects import Values
 from .conditions import Cuts, Members, Rows
 
+_MOST_ROWS = 100_000
 _MOST_LABELLINGS = 400_000
 _ROUNDING = 1e-9
 _STRATA, _RAKING_ROUNDS = 16, 3
@@ -69,8 +70,8 @@ class Pool:
 
     @classmethod
     def of(cls, joint: Joint, changed: list[Cuts], rng: np.random.Generator) -> Self:
-        """The rows that the joint tests read."""
-        order = rng.permutation(len(joint.rows))
+        """Of the rows that the joint tests read."""
+        order = rng.permutation(len(joint.rows))[:_MOST_ROWS]
         rows, of_row = joint.rows[order], np.arange(len(joint.sizes)).repeat(joint.sizes)[order]
         strata = tuple(each.strata(rows, _STRATA) for each in changed)
         return cls(rows, replace(joint.relabelling.bins, of_row=of_row), strata)
@@ -145,6 +146,9 @@ class Pool:
         used = inside & half & np.isfinite(values)
         sums = np.bincount(of_row[used], values[used] - values[used].mean(), count)
         held = np.bincount(of_row[half], minlength=count) > 0
+        # A pair stays whole, though one of its halves has no row here.
+        halves = held[count - 2 * self.bins.pairs :].reshape(2, -1)
+        halves[:] = halves.any(axis=0)
         in_x, in_y, pairs, _ = np.bincount(self._by_kind(range(4))[held], minlength=4).tolist()
         own = replace(self.bins, in_x=in_x, in_y=in_y, pairs=pairs)
         labellings = own.labellings(min(math.ceil(8 / threshold), _MOST_LABELLINGS), seed)

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float
 
 from ..quantiles import Quantiles
-from ..results import Profile, Slice, Statistic
+from ..results import Profile, Slice, Span, Statistic
 from .aspects import FEW_VALUES, Aspect, aspects_of
 from .conditions import Condition, Cuts, Members, Rows
 from .search import FEWEST_ROWS, standardised
@@ -81,7 +81,7 @@ class Gauge:
         return a, b
 
     def slice(
-        self, label: str, inside: Members, named: bool, span: tuple[float, float] | None = None
+        self, label: str, inside: Members, named: bool, span: Span | None = None
     ) -> Slice:
         """These rows in each table that has enough of them."""
         a, b = (self._statistic(self.values[own]) for own in self.sides(inside))
@@ -156,10 +156,10 @@ def _heterogeneity(aspect: Aspect, by: Cuts, rows: Rows) -> float:
     return float(weights @ (changes - np.average(changes, weights=weights)) ** 2)
 
 
-def _span(condition: Condition) -> tuple[float, float] | None:
-    """The values between which a range is drawn. An open end is infinite."""
+def _span(condition: Condition) -> Span | None:
+    """The ends of a range of a quantity."""
     if not condition.is_range or len(condition.column.levels) <= FEW_VALUES:
         return None
     cuts, last = condition.cuts, len(condition.column.levels)
-    low = cuts.at(condition.start) if condition.start > 1 else -np.inf
-    return low, cuts.at(condition.stop) if condition.stop <= last else np.inf
+    low = cuts.at(condition.start) if condition.start > 1 else None
+    return low, cuts.at(condition.stop) if condition.stop <= last else None
