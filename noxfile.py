@@ -14,6 +14,7 @@ ROOT = Path(__file__).parent
 PLUGINS = {each.parent.name: each.parent for each in sorted(ROOT.glob("plugins/*/pyproject.toml"))}
 STUDIES = (
     "power projections modes estimates critics information intervals changes gate tables scaling "
+    "segments "
     "timings table_sizes classifier dependent_rows evaluation"
 )
 QUICK = "tests/test_quick.py", "tests/test_format_1.py", "tests/test_format_2.py"

@@ -1,4 +1,4 @@
-"""Drift in a table of orders: one column moves, and a broken join cuts the tie between two more."""
+"""Drift in a table of orders: the app's deliveries slow down, and a broken join cuts a tie."""
 
 import numpy as np
 import polars as pl
@@ -23,16 +23,18 @@ def orders(first_id: int, rows: int = 3000) -> pl.DataFrame:
 
 
 march = orders(0)
-april = orders(3000).with_columns(pl.col("days") + 0.5, pl.col("postage").shuffle(0))
+delay = 1.5 * (pl.col("channel") == "app")
+april = orders(3000).with_columns(pl.col("days") + delay, pl.col("postage").shuffle(0))
 result = compare(march, april)
 print(result)
 result.save_report("out/drift.html", ("March", "April"))
 
 moved, cut = panels(2)
-column, (first, second) = result.changed[0], result.relationships[0]
+column, pair = result.changed[0], result.relationship_results[0]
+first, second = pair.names
 for table, month in ((march, "March"), (april, "April")):
-    moved.hist(table[column.name], np.arange(0.05, 9, 0.3), alpha=0.55, label=month)
+    moved.hist(table[column.name], np.arange(0.05, 10, 0.3), alpha=0.55, label=month)
     cut.plot(table[first][:700], table[second][:700], ".", markersize=3)
 moved.set(title=f"{column.name}: {column.summary}")
-cut.set(title=result.relationship_results[0].summary, xlabel=first, ylabel=second)
+cut.set(title=pair.summary, xlabel=first, ylabel=second)
 save(moved, "drift")

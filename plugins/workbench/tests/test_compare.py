@@ -66,6 +66,15 @@ def test_effect_sizes_are_in_a_columns_own_units():
     assert sum(bar.a for bar in found["income"].bars) == pytest.approx(1)
 
 
+@pytest.mark.slow
+def test_columns_with_slight_ties_get_even_p_values():
+    rng = np.random.default_rng(0)
+    pairs = rng.normal(size=(200, 2, 400, 1)).round(2)
+    alarms = sum(compare(*pair, level=0.9).columns[0].p_value <= 0.5 for pair in pairs)
+    # Columns get half of the 80% that the findings leave, and shuffles get nine tenths of that.
+    assert stats.binomtest(alarms, 200, 0.5 * 0.5 * 0.8 * 0.9).pvalue > 0.01
+
+
 def test_typical_rows_show_the_change():
     a, b = table(0), table(1)
     b.loc[::10, "colour"] = "blue"

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from scipy.signal import lfilter
 
+from discrepancy_core import extend
 from discrepancy_plugins.workbench import compare
 from discrepancy_plugins.workbench.cli.main import main
 
@@ -62,6 +63,13 @@ def test_a_category_and_a_random_split_make_no_groups():
     assert compare(a, b).dependence is None
     table = visits(0)
     assert compare(table[:400], table[400:]).dependence is None
+
+
+def test_rows_left_out_between_blocks_are_counted_in_a_note():
+    a, b = (readings(seed, 600).select("level") for seed in (0, 1))
+    found = extend.find_dependence(a.to_numpy(), b.to_numpy(), fewest=2)
+    lost = sum(int((~each).sum()) for each in found.kept)
+    assert lost and f"leave out {lost:,} rows" in str(compare(a, b))
 
 
 def test_too_few_blocks_are_said_and_not_refused():

@@ -380,7 +380,9 @@ def test_the_page_leads_with_the_verdict_and_keeps_text_as_text(tmp_path, browse
     assert browser_page.inner_text("body").startswith(result.verdict)
     assert name in browser_page.inner_text("#columns")
     assert value in browser_page.inner_text("#distributions")
-    assert browser_page.locator("figure").count() == browser_page.locator("figure .axis").count()
+    figures = browser_page.locator("figure")
+    assert figures.count() == figures.locator(".axis.across").count()
+    assert result.verdict in result._repr_html_() and "<html" not in result._repr_html_()
     for width in (340, 1400):
         browser_page.set_viewport_size({"width": width, "height": 800})
         assert browser_page.evaluate("document.documentElement.scrollWidth") <= width

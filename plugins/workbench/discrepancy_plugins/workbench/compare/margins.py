@@ -93,7 +93,8 @@ class _RowShuffles:
         running = column.counts[:, 1:].cumsum(axis=1)
         places = running.sum(axis=0).searchsorted(ends)
         beyond = running[:, places].sum(axis=0) - ends
-        in_a = running[0, places] - self._rng.hypergeometric(*column.counts[:, places + 1], beyond)
+        tied_a, tied_b = column.counts[:, places + 1]
+        in_a = running[0, places] - self._rng.hypergeometric(tied_a, tied_b, beyond)
         return np.hstack([column.counts[:, :1], np.diff([in_a, ends - in_a], prepend=0)])
 
     def _draws(self, counts: Int[np.ndarray, "2 bins"], ordered: bool) -> Iterator[Statistics]:

@@ -92,7 +92,8 @@ class Scale:
 
     def place(self, values: Values) -> Float[np.ndarray, " values"]:
         """In percent of the axis. A value beyond an end is put at that end, and NaN stays NaN."""
-        return np.interp(values, self.knots, np.linspace(0, 100, len(self.knots))).round(2)
+        evenly = np.linspace(0, 100, len(self.knots))
+        return np.asarray(np.interp(values, self.knots, evenly)).round(2)
 
     def _marked(self, candidates: Callable[[int], list[float]], measure: Measure) -> Self:
         """With as many ticks as leave room for their labels."""

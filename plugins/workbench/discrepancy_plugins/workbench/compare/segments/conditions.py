@@ -192,7 +192,7 @@ class Cuts:
         """The codes of the categories that are common enough, and may be named."""
         column = self.column
         least = max(LEAST_SHARE * len(column.codes), FEWEST_SHARING)
-        common = np.flatnonzero(column.totals >= least) + 1
+        common = (np.flatnonzero(column.totals >= least) + 1).tolist()
         return np.array([code for code in common if column.shown(code) != HIDDEN], int)
 
     @cached_property

@@ -80,9 +80,7 @@ class Gauge:
         a, b = (self._measured(self.values[own], measure) for own in self.sides(inside))
         return a, b
 
-    def slice(
-        self, label: str, inside: Members, named: bool, span: Span | None = None
-    ) -> Slice:
+    def slice(self, label: str, inside: Members, named: bool, span: Span | None = None) -> Slice:
         """These rows in each table that has enough of them."""
         a, b = (self._statistic(self.values[own]) for own in self.sides(inside))
         return Slice(label, a, b, span, named)

@@ -21,6 +21,8 @@ _MOST_SHARE = 0.85
 # Scores are squared z-scores less twice the logarithm of the choices made, as in a Bayes factor.
 # These prices come on top. The first is the most that a change outside the segment may cost.
 _RESTLESS_PRICE, _SECOND_PRICE, _ASPECT_PRICE = 3.0, 2.0, 2.0
+# A strong change is never quite even, so a second condition must also add a part of the score.
+_SECOND_DISCOUNT = 0.9
 # The columns whose best condition is tried beside a second.
 _BEAM = 3
 # The ratio of the tables' variances, and the squared z-score, from which a value counts as new.
@@ -133,7 +135,8 @@ class Scan:
         moments = self._moments([aspect])
         inside = members(where, self.rows)
         scores, signs = _scores(self[inside]._totals(moments[inside]), self._totals(moments))
-        score = scores[0] - self.grid.price(where) - _aspect_price(aspect)
+        price = self.grid.price(where) + _aspect_price(aspect)
+        score = scores[0] * _SECOND_DISCOUNT ** (len(where) - 1) - price
         return Candidate(aspect, where, signs[0], score)
 
     def _beam_search(self, aspect: Aspect) -> Candidate | None:
@@ -168,7 +171,7 @@ class Scan:
         self, scores: Float[np.ndarray, " conditions"], aspect: Aspect, given: Where = ()
     ) -> Float[np.ndarray, " conditions"]:
         taken = self.grid.about(aspect.column.name, *(each.column.name for each in given))
-        return np.where(taken, -np.inf, scores - self.grid.prices)
+        return np.where(taken, -np.inf, scores * _SECOND_DISCOUNT ** len(given) - self.grid.prices)
 
     def _moments(self, aspects: list[Aspect]) -> Float[np.ndarray, "rows moments"]:
         values = np.column_stack([standardised(each.values(self.rows)) for each in aspects])
