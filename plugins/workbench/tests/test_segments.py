@@ -112,6 +112,12 @@ def test_a_change_in_all_rows_alike_is_no_segments(change):
     assert result.differ and not result.segments and not result.mix
 
 
+@slow
+def test_a_shift_onto_zero_is_no_segments():
+    a, b = (orders(seed).with_columns(PRICE // 4 + 100 * (AGE > 75)) for seed in (0, 1))
+    assert not compare(a, b.with_columns(PRICE - 15)).segments
+
+
 def test_another_mix_is_told_from_a_change_within():
     a, b = orders(0), orders(1, west=0.45)
     result = compare(a, b)

@@ -44,14 +44,28 @@ class Aspect:
             return np.where(codes == 0, np.nan, codes == self.code)
         return self._scores(np.append(np.nan, middle_ranks(self.column.totals))[codes])
 
-    def levelled(self, rows: Rows) -> Values:
-        """The values as they would be without a change that treats all rows alike.
+    def levelled(self, rows: Rows) -> list[Values]:
+        """The values as they would be without each change that treats all rows alike.
 
         For numbers that is any rising function, such as a shift or a factor, which leaves the
-        ranks within a table as they were. For a share it is rows changing their value at random.
+        ranks within a table as they were. For a share it is also rows changing at random.
         """
         if not self.is_share:
-            return self._scores(own_ranks(self.column, rows))
+            return [self._scores(own_ranks(self.column, rows))]
+        is_quantity = self.kind == "share" and self.column.ordered and len(self.column.levels) > 2
+        return [self._flipped(rows), *([self._by_rank(rows)] if is_quantity else [])]
+
+    def _by_rank(self, rows: Rows) -> Values:
+        """Flags for the ranks that the value holds in the table that has more of it."""
+        codes, in_a = self.column.codes[rows], rows < self.column.sizes[0]
+        sides = [own & (codes > 0) for own in (in_a, ~in_a)]
+        more = max(sides, key=lambda own: mean_of(codes == self.code, own))
+        low, high = mean_of(codes < self.code, more), mean_of(codes <= self.code, more)
+        ranks = own_ranks(self.column, rows)
+        return np.where(codes == 0, np.nan, (low <= ranks) & (ranks <= high))
+
+    def _flipped(self, rows: Rows) -> Values:
+        """With A's flags as expected after the random flips that would give it B's share."""
         values, in_a = self.values(rows), rows < self.column.sizes[0]
         before, after = (mean_of(values, own) for own in (in_a, ~in_a))
         if after > before:

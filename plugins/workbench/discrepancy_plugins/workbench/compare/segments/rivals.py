@@ -17,6 +17,7 @@ _LEAST_CHANGE, _LEAST_RATIO = 0.05, 2
 # The part of it that must be left under each rival account.
 _LEAST_LEFT = 0.3
 _LEVEL = 0.01  # of the side tests, which confirm nothing
+_STILL = 2  # the z-score up to which a column, or a segment's share, may not have moved
 _LOOSE_END = 0.6  # what each leaves of a segment's clarity
 # A segment has lost its distinction if its gap to the other rows shrinks to this part.
 _LOST_GAP = 0.3
@@ -71,25 +72,34 @@ class Trial:
         change = sign * within.value
         if change < max(_LEAST_CHANGE, _LEAST_RATIO * sign * elsewhere.value):
             return 0.0
-        if self._is_relationship(rows, within, elsewhere):
+        growth = self.pool.difference(self._inside.astype(float), rows)
+        overall = self.pool.difference(self._values, rows)
+        stayed = abs(overall.score) < _STILL
+        is_reversed = stayed and growth.score**2 - overall.score**2 > _STILL**2
+        if is_reversed or self._is_relationship(rows, within, elsewhere, stayed=stayed):
             return 0.0
         unexplained = list(self._unexplained(rows))
         if min(sign * each.value for each in unexplained) < _LEAST_LEFT * change:
             return 0.0
         weakest = min(sign * each.score for each in unexplained)
-        growth = self.pool.difference(self._inside.astype(float), rows)
         # A range whose own share changed about as clearly holds other rows than it did.
         if self._has_range and growth.p_value() <= _LEVEL and 2 * abs(growth.score) > weakest:
             return 0.0
         return weakest * _LOOSE_END ** sum(each.p_value() <= _LEVEL for each in (growth, elsewhere))
 
-    def _is_relationship(self, rows: Members, within: Difference, elsewhere: Difference) -> bool:
-        """Whether the other rows made up for the change, as when a slope turns or a join breaks."""
+    def _is_relationship(
+        self, rows: Members, within: Difference, elsewhere: Difference, *, stayed: bool
+    ) -> bool:
+        """Whether a slope turned, or the segment only became like the rest, as when a join breaks.
+
+        Either way the other rows make up for the change, and the column as a whole has `stayed`.
+        """
         share, sign = self._inside[rows].mean(), self.candidate.sign
-        if -sign * elsewhere.value * (1 - share) < sign * within.value * share / 2:
-            return False
-        if self._has_range and elsewhere.p_value(-sign) <= _LEVEL:
+        makes_up = -sign * elsewhere.value * (1 - share) >= sign * within.value * share / 2
+        if makes_up and self._has_range and elsewhere.p_value(-sign) <= _LEVEL:
             return True
+        if not (makes_up or stayed):
+            return False
         in_b = self.pool.in_b & rows
         inside, outside = (mean_of(self._values, in_b & it) for it in (self._inside, ~self._inside))
         gap_in_a = inside - outside - (within.value - elsewhere.value)
@@ -111,9 +121,9 @@ class Trial:
     def _rivals(self) -> list[_Rival]:
         values, inside, rows = self._values, self._inside, self.pool.rows
         where = self.candidate.where
-        levelled = _in_deviations(self.candidate.aspect.levelled(rows))
+        levelled = list(map(_in_deviations, self.candidate.aspect.levelled(rows)))
         rivals = [_Rival(values, inside, of_all=False), _Rival(values, inside)]
-        rivals.append(_Rival(levelled, inside))
+        rivals += [_Rival(each, inside) for each in levelled]
         if (weights := self.pool.weights) is not None:
             rivals.append(_Rival(_in_deviations(values, weights), inside, weights))
         for condition in where:
@@ -121,7 +131,7 @@ class Trial:
             rivals.append(_Rival(self._diluted(near), inside, of_all=False))
         if self._has_range:
             by_rank = np.all([each.holds_by_rank(rows) for each in where], axis=0)
-            rivals += [_Rival(values, by_rank, of_all=False), _Rival(levelled, by_rank)]
+            rivals += [_Rival(values, by_rank, of_all=False), _Rival(levelled[0], by_rank)]
         return rivals
 
     def _diluted(self, near: Members) -> Values:
