@@ -14,8 +14,7 @@ ROOT = Path(__file__).parent
 PLUGINS = {each.parent.name: each.parent for each in sorted(ROOT.glob("plugins/*/pyproject.toml"))}
 STUDIES = (
     "power projections modes estimates critics information intervals changes gate tables scaling "
-    "segments "
-    "timings table_sizes classifier dependent_rows evaluation"
+    "timings table_sizes classifier dependent_rows evaluation segments"
 )
 QUICK = "tests/test_quick.py", "tests/test_format_1.py", "tests/test_format_2.py"
 # Virtual devices slow every test by a quarter, so only those that need them get them.

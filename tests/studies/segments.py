@@ -183,11 +183,13 @@ def in_series(table, rng):
     """Real rows, drawn by two runs of one slow process through the order of a column."""
     ordered = table.frame.sort(str(rng.choice(table.numbers + table.categories)))
     sides = []
-    for half in (ordered[::2], ordered[1::2]):
-        course = np.convolve(rng.normal(size=len(half) + 99), 0.9 ** np.arange(100), "valid")
+    for _ in "ab":
+        course = np.convolve(
+            rng.normal(size=len(ordered) // 2 + 99), 0.9 ** np.arange(100), "valid"
+        )
         deviation = np.sqrt(np.sum(0.81 ** np.arange(100)))
         places = 1 / (1 + np.exp(-1.7 * course / deviation))
-        sides.append(half[(places * len(half)).astype(int)])
+        sides.append(ordered[(places * len(ordered)).astype(int)])
     return *sides, {}
 
 

@@ -58,6 +58,9 @@ def strongest(result: Verdict) -> str:
         return ""
     size = result.effect_size
     where = next((f", where {it.where}" for it in result.segments if it.strength == size), "")
+    named = (*result.changed, *result.relationship_results, *result.segments)
+    if named and size > max(each.strength for each in named) and not result.relationships:
+        where = ", in many columns together"
     amount = f"{float(f'{size:.2g}'):g} standard deviations"
     return f"The strongest change is {size_word(size)}: {amount}{where}."
 
