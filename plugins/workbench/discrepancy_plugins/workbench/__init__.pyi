@@ -1,5 +1,14 @@
 from .api import compare
-from .compare.results import Bar, ColumnResult, Finding, Period, RelationshipResult, TypicalRow
+from .compare.results import (
+    Bar,
+    ColumnResult,
+    Finding,
+    Mix,
+    Period,
+    RelationshipResult,
+    Segment,
+    TypicalRow,
+)
 from .evaluating import evaluate
 from .ranking.results import RankedColumn
 from .ranking.scores import information_scores
@@ -16,10 +25,12 @@ __all__ = [
     "Comparison",
     "Evaluation",
     "Finding",
+    "Mix",
     "Period",
     "RankedColumn",
     "Ranking",
     "RelationshipResult",
+    "Segment",
     "TableModel",
     "TypicalRow",
     "compare",
