@@ -10,6 +10,7 @@ import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-# A folder's first import binds its name here. Undo that, so that `compare` is the function.
-importlib.import_module(".compare", __name__)
-del globals()["compare"]
+# A folder's first import binds its name here. Undo that, so that these are the functions.
+for _name in ("compare", "watch"):
+    importlib.import_module(f".{_name}", __name__)
+    del globals()[_name]

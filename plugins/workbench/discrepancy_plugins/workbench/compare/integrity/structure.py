@@ -66,7 +66,7 @@ def strays(a: Column, b: Column, relabelling: Relabelling) -> Iterator[Check]:
         if is_mostly_stray(b):
             sign = Sign("type", p_value, stray_b, (), f"holds {values} in A, but not in B")
         else:
-            shown = _showable(b.strays)
+            shown = showable(b.strays)
             such_as = f" such as {', '.join(map(quoted, shown))}" if shown else ""
             summary = (
                 f"{percent(stray_b.mean())} of B's rows hold text{such_as} among the {values}, "
@@ -121,7 +121,7 @@ def _stray_rows(column: Column) -> Bool[np.ndarray, " rows"]:
     return column.strays.is_not_null().to_numpy()
 
 
-def _showable(cells: pl.Series) -> tuple[str, ...]:
+def showable(cells: pl.Series) -> tuple[str, ...]:
     """The commonest strays. One that few rows hold may be a name that slipped a column."""
     counted = cells.drop_nulls().alias("cell").value_counts().sort("count", "cell", descending=True)
     distinct, counts = counted.head(100).get_columns()
