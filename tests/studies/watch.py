@@ -107,11 +107,15 @@ def broken(rows, past, fault, numbers, labels, rng):
     return None if values is None else (rows.with_columns(values.alias(name)), name)
 
 
+def is_whole(period):
+    return period.rows and not any(each.kind == "half-empty" for each in period.findings)
+
+
 def trial(past, new, every, level, tally, rng):
     """Watch the new table as it is, and again with faults in a fifth of its periods."""
     result = watch(past, new, time="time", every=every, level=level, ignore=["period"])
     tally["false alarms"] += [each.alarm for each in result.periods]
-    tally["with rows"] += [each.alarm for each in result.periods if each.rows]
+    tally["gaps aside"] += [each.alarm for each in result.periods if is_whole(each)]
     for each in result.alarms:
         top = max(each.findings + each.changes, key=lambda reason: reason.score)
         tally["reasons"].append(f"{'+'.join(top.columns)}:{top.kind}")
@@ -119,8 +123,8 @@ def trial(past, new, every, level, tally, rng):
     numbers = [it for it in followed if past[it].dtype.is_numeric() and past[it].n_unique() > 25]
     numbers = [it for it in numbers if past[it].value_counts()["count"].max() < len(past) / 2]
     labels = [it for it in followed if past[it].dtype == pl.String and past[it].n_unique() < 30]
-    new = new.cast(dict.fromkeys(numbers, pl.Float64))
-    parts = new.sort("time").partition_by("period")
+    sound = new.cast(dict.fromkeys(numbers, pl.Float64))
+    parts = sound.sort("time").partition_by("period")
     filled = [place for place, each in enumerate(result.periods) if each.rows]
     if len(filled) != len(parts):
         return
@@ -137,8 +141,15 @@ def trial(past, new, every, level, tally, rng):
         if place in planted:
             fault, name = planted[place]
             tally[fault].append(each.alarm and (name is None or each.columns[:1] == (name,)))
-        else:
+        elif is_whole(each):
             tally["between faults"].append(each.alarm)
+    if numbers:
+        name = rng.choice(numbers)
+        later = pl.col("period") >= sound["period"].unique().sort()[len(parts) // 2]
+        shifted = sound.with_columns(pl.col(name) + later * 2 * past[name].std())
+        result = watch(past, shifted, time="time", every=every, level=level, ignore=["period"])
+        lasting = [result.periods[place] for place in filled[len(parts) // 2 :][:14]]
+        tally["shift of 2 sd for 14 periods"] += [it.columns[:1] == (name,) for it in lasting]
 
 
 def simulated(rng, days, rows, columns, persistence=0.0, trend=0.0):
@@ -192,7 +203,7 @@ def main():
         for past, new in pairs:
             trial(past, new, every, level, tally, rng)
         reasons = Counter(tally.pop("reasons", [])).most_common(4)
-        rates = {key: tally.pop(key) for key in ("false alarms", "with rows", "between faults")}
+        rates = {key: tally.pop(key) for key in ("false alarms", "gaps aside", "between faults")}
         found = [each for own in tally.values() for each in own]
         print(
             f"{name}: {len(rates['false alarms'])} periods;",

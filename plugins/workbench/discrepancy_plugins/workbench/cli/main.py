@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from ..report.terminal import printable
-from . import compare, estimate, evaluate, fit, methods, mi, sample
+from . import compare, estimate, evaluate, fit, methods, mi, sample, watch
 from .ending import ERROR, INTERRUPTED, Outcome, stop_at_once_on_ctrl_c
 
 
@@ -44,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
         epilog="example: discrepancy compare old.csv new.csv --report drift.html",
     )
     commands = parser.add_subparsers(required=True, dest="command", metavar="COMMAND")
-    for command in (compare, estimate, mi, fit, sample, evaluate, methods):
+    for command in (compare, watch, estimate, mi, fit, sample, evaluate, methods):
         command.add_to(commands).set_defaults(run=command.run)
     return parser
 

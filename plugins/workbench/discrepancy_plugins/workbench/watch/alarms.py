@@ -1,29 +1,28 @@
 """Which signals alarm in which periods, at a threshold that the past's own periods set."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 from scipy.special import ndtri
 
-from .forecasts import Forecaster, Forecasts
-from .robust import Each, Panel, quantile, spread
+from .faults import Faults, expected_rows
+from .forecasts import BLATANT, Forecaster, Forecasts, Review
+from .robust import Each, Panel, quantile
 from .signals import Signal
 from .tails import Tails
 from .timeline import Timeline
 
 _FOLDS = 10
-#: A period with at most this share of the rows expected is half empty.
-THIN = 0.6
-# These are faults even if the past has them now and then, in up to this share of its periods. It
-# takes this many standard deviations of the inner errors: the first for rows, the second for cells.
-_FAULTS = ("rows", "vanished", "emptied", "text", "placeholder", "duplicates", "repeated")
-_MOST_FAULTY = 0.08
-_BLATANT_FOR_ROWS, _BLATANT = 3.5, 8
-# So many past periods may be far out before they raise the threshold.
-_FEW_BAD, _FAR_OUT = 4, 1.6
+# These kinds have heavier tails than a short past shows.
+_LEAST_TAIL_WEIGHTS = {"wild": 0.3, "spread": 0.2, "relationship": 0.2, "share": 0.2}
+# A past period is far out at this many times the median score. At least a few are forgiven.
+_FAR_OUT, _FEW_BAD = 2.4, 4
+# A signal's band widens once its errors of late are this many times the usual. The average of
+# their squares forgets at this rate, and no error counts for more than the cap.
+_CALM, _FORGETTING, _CAP = 1.3, 0.1, 5
 
 
 @dataclass(frozen=True)
@@ -51,112 +50,127 @@ class Alarms:
         """Score the past as if it were new, set the threshold there, and score the new periods."""
         forecaster = Forecaster.of(timeline, signals)
         past, state = forecaster.of_past()
-        least = forecaster.least[: timeline.past] / past.deviations
-        least_scale = quantile(np.where(np.isnan(past.values), np.nan, least), 0.5).clip(1e-3)
-        faults = _Faults.of(signals, past, least_scale, level)
+        scoring = _Scoring.of(signals, forecaster.least[: timeline.past], past)
+        faults = Faults.of(signals, past, scoring.least_scale)
         faulty = faults.found(past)
-        groups = _Groups.of(signals)
         # A column's fault spoils its other signals too.
-        errors = np.where(groups.spread(faulty), np.nan, past.errors)
+        errors = np.where([scoring.whole_columns(each) for each in faulty], np.nan, past.errors)
+        judged = (timeline.counts[: timeline.past] > 0) | (expected_rows(past) > 0)
 
-        sides = np.array([each.side for each in signals])
-        handicaps = -2 * np.log([each.weight for each in signals])
+        def threshold_of(scores: Panel) -> float:
+            return _threshold(scores.max(axis=1)[judged], faulty.any(axis=1)[judged], level)
 
-        def scored(tails: Tails, errors: np.ndarray) -> np.ndarray:
-            normal = np.nan_to_num(tails.normal(errors))
-            return np.sqrt((normal**2 - handicaps).clip(0)) * (sides * normal >= 0)
+        # Bands widen with the errors that raise no alarm, so a first threshold says which those are.
+        tails = scoring.tails(errors)
+        unrest = _Unrest(tails.error(np.full(len(signals), _CALM)))
+        limits = scoring.limits(tails, threshold_of(scoring.held_out(errors)))
+        for each in errors:
+            unrest.record(each, np.abs(each) > limits * unrest.widths[-1])
+        in_past = scoring.held_out(errors, np.array(unrest.widths[:-1]))
+        threshold = threshold_of(in_past)
+        limits = scoring.limits(tails, threshold)
+        gates = np.where(scoring.sides == 0, limits, np.minimum(limits, faults.limits))
 
-        in_past = np.zeros_like(errors)
-        for fold in np.array_split(np.arange(len(errors)), _FOLDS):
-            others = Tails.of(np.delete(errors, fold, axis=0), least_scale)
-            in_past[fold] = scored(others, errors[fold])
-        judged = (timeline.counts[: timeline.past] > 0) | (np.expm1(past.expected[:, 0]) >= 0.5)
-        threshold = _threshold(in_past.max(axis=1)[judged], faulty.any(axis=1)[judged], level)
+        def review(_: int, errors: Each) -> Review:
+            excess = np.abs(errors) * (scoring.sides * errors >= 0) / gates / unrest.widths[-1]
+            unusual = scoring.whole_columns(excess > 1)
+            unrest.record(errors, unusual)
+            return Review(unusual, scoring.whole_columns(excess > BLATANT))
 
-        tails = Tails.of(errors, least_scale)
-        limits = tails.error(np.sqrt(threshold**2 + handicaps))
-        gates = np.minimum(limits, np.where(sides == 0, np.inf, faults.limits))
-
-        def are_ordinary(errors: Each) -> Bool[np.ndarray, " signals"]:
-            return ~groups.spread((np.abs(errors) > gates) & (sides * errors >= 0))
-
-        new = forecaster.of_new(state, are_ordinary)
-        both = Forecasts(*map(np.vstack, zip(vars(past).values(), vars(new).values(), strict=True)))
-        scores = np.vstack([in_past, scored(tails, new.errors)])
-        as_faults = np.maximum(scored(tails, both.errors), np.nextafter(threshold, np.inf))
-        scores = np.where(faults.found(both), as_faults, scores)
-        reach = limits * both.deviations
-        low, high = faults.narrowed(both, both.expected - reach, both.expected + reach)
-        low, high = np.where(sides > 0, -np.inf, low), np.where(sides < 0, np.inf, high)
-        return cls(both.values, both.expected, low, high, scores, threshold)
+        calm = past.followed_by(forecaster.of_new(state, review))
+        widened = replace(calm, deviations=calm.deviations * unrest.widths[:-1])
+        scores = scoring.scores(tails, widened.errors)
+        scores[: timeline.past] = in_past
+        as_faults = np.maximum(scores, np.nextafter(threshold, np.inf))
+        low, high = faults.bounds(calm)
+        low = np.maximum(low, calm.expected - limits * widened.deviations)
+        high = np.minimum(high, calm.expected + limits * widened.deviations)
+        return cls(
+            calm.values,
+            calm.expected,
+            np.where(scoring.sides > 0, -np.inf, low),
+            high,
+            np.where(faults.found(calm), as_faults, scores),
+            threshold,
+        )
 
 
 @dataclass(frozen=True)
-class _Groups:
-    """Each signal's first and last column, as numbers, and which are about one column alone."""
+class _Scoring:
+    """What turns each signal's errors into scores.
 
-    first: np.ndarray
-    last: np.ndarray
-    single: Bool[np.ndarray, " signals"]
+    Attributes:
+        sides: Those of the signals.
+        handicaps: What a signal's weight takes from its squared score, as in weighted Bonferroni.
+        least_scale: Its least noise, against the standard deviation of its forecasts.
+        least_weight: The least weight of its tails.
+        columns: Numbers for its first and its last column; one of its own if it has none.
+    """
+
+    sides: Int[np.ndarray, " signals"]
+    handicaps: Each
+    least_scale: Each
+    least_weight: Each
+    columns: Int[np.ndarray, "2 signals"]
 
     @classmethod
-    def of(cls, signals: Sequence[Signal]) -> Self:
+    def of(cls, signals: Sequence[Signal], least_noise: Panel, past: Forecasts) -> Self:
+        least = np.where(np.isnan(past.values), np.nan, least_noise / past.deviations)
         keys = [each.columns or (place,) for place, each in enumerate(signals)]
-        numbers = {key: n for n, key in enumerate(dict.fromkeys(k for each in keys for k in each))}
-        first, last = (np.array([numbers[each[end]] for each in keys]) for end in (0, -1))
-        return cls(first, last, first == last)
+        numbers: dict[str | int, int] = {}
+        return cls(
+            np.array([each.side for each in signals]),
+            -2 * np.log([each.weight for each in signals]),
+            quantile(least, 0.5).clip(1e-3),
+            np.array([_LEAST_TAIL_WEIGHTS.get(each.kind, 0) for each in signals]),
+            np.array([[numbers.setdefault(it[n], len(numbers)) for it in keys] for n in (0, -1)]),
+        )
 
-    def spread(self, marked: np.ndarray) -> np.ndarray:
+    def tails(self, errors: Panel) -> Tails:
+        return Tails.of(errors, self.least_scale, self.least_weight)
+
+    def scores(self, tails: Tails, errors: Panel) -> Panel:
+        normal = np.nan_to_num(tails.normal(errors))
+        return np.sqrt((normal**2 - self.handicaps).clip(0)) * (self.sides * normal >= 0)
+
+    def held_out(self, errors: Panel, widths: Panel | float = 1) -> Panel:
+        """Each stretch of the past, scored by the tails of the others."""
+        widened = errors / widths
+        folds = np.array_split(np.arange(len(errors)), _FOLDS)
+        return np.vstack(
+            [self.scores(self.tails(np.delete(errors, it, axis=0)), widened[it]) for it in folds]
+        )
+
+    def limits(self, tails: Tails, threshold: float) -> Each:
+        """The errors whose score is `threshold`."""
+        return tails.error(np.sqrt(threshold**2 + self.handicaps))
+
+    def whole_columns(self, marked: Bool[np.ndarray, " signals"]) -> Bool[np.ndarray, " signals"]:
         """The marked signals, and all that read a column which has a marked one of its own."""
         if not marked.any():
             return marked
-        if marked.ndim > 1:
-            return np.array([self.spread(each) for each in marked])
-        columns = np.zeros(max(self.first.max(), self.last.max()) + 1, bool)
-        columns[self.first[marked & self.single]] = True
-        return marked | columns[self.first] | columns[self.last]
+        first, last = self.columns
+        touched = np.zeros(self.columns.max() + 1, bool)
+        touched[first[marked & (first == last)]] = True
+        return marked | touched[first] | touched[last]
 
 
-@dataclass(frozen=True)
-class _Faults:
-    """The errors past which each signal shows a fault. The first signal counts the rows."""
+class _Unrest:
+    """A moving average of squared errors, by which bands widen in a restless season.
 
-    limits: Each
+    `widths` has the factor for each period so far, and for the next.
+    """
 
-    @classmethod
-    def of(cls, signals: Sequence[Signal], past: Forecasts, least_scale: Each, level: float) -> Self:
-        """The rarest faults first, for as long as they leave most of the past alone."""
-        limits = np.maximum(spread(past.errors), least_scale) * _BLATANT
-        limits[0] *= _BLATANT_FOR_ROWS / _BLATANT
-        found = cls(limits).found(past)
-        # An outage of several periods is one event.
-        begins = found & ~np.vstack([np.zeros_like(found[:1]), found[:-1]])
-        candidates = [place for place, each in enumerate(signals) if each.kind in _FAULTS]
-        candidates.sort(key=lambda place: (place > 0, begins[:, place].sum()))
-        allowed = max(_MOST_FAULTY * len(found), _FEW_BAD - 1)
-        taken = np.zeros(len(found), bool)
-        kept = np.full(len(signals), np.inf)
-        for place in candidates:
-            if (taken | begins[:, place]).sum() <= allowed:
-                taken |= begins[:, place]
-                kept[place] = limits[place]
-        return cls(kept)
+    def __init__(self, calm: Each) -> None:
+        self._calm = calm
+        self._average = np.full(len(calm), _CALM**-2)
+        self.widths = [np.ones(len(calm))]
 
-    def narrowed(self, forecasts: Forecasts, low: Panel, high: Panel) -> tuple[Panel, Panel]:
-        """The bounds of ordinary values, drawn in to where faults begin."""
-        reach = self.limits * forecasts.deviations
-        low, above = low.copy(), forecasts.expected + reach
-        above[:, 0] = np.inf
-        expected = np.expm1(forecasts.expected[:, 0].clip(max=50))
-        thin = np.where(expected >= 0.5, np.log1p(THIN * expected.clip(0)), -np.inf)
-        low[:, 0] = np.maximum(low[:, 0], np.minimum(forecasts.expected[:, 0] - reach[:, 0], thin))
-        return low, np.minimum(high, above)
-
-    def found(self, forecasts: Forecasts) -> Bool[np.ndarray, "periods signals"]:
-        """Too few rows, or too many marked ones."""
-        unbounded = np.full_like(forecasts.values, np.inf)
-        low, high = self.narrowed(forecasts, -unbounded, unbounded)
-        return (forecasts.values < low) | (forecasts.values > high)
+    def record(self, errors: Each, unusual: Bool[np.ndarray, " signals"]) -> None:
+        squares = np.minimum(np.abs(errors) / self._calm, _CAP / _CALM) ** 2
+        change = np.where(unusual | np.isnan(errors), 0, squares - self._average)
+        self._average = self._average + _FORGETTING * change
+        self.widths.append(np.sqrt(np.maximum(self._average, 1)))
 
 
 def _threshold(
@@ -170,7 +184,8 @@ def _threshold(
     least = float(-ndtri(level / 2))
     if len(ordered) == 0:
         return least
-    far_out = min(np.count_nonzero(ordered > _FAR_OUT * max(np.quantile(ordered, 0.8), 3)), _FEW_BAD)
     allowed = level * (len(scores) + 1)
+    far_out = np.count_nonzero(ordered > _FAR_OUT * max(np.median(ordered), least))
+    far_out = min(far_out, max(_FEW_BAD, int(2 * allowed)))
     rank = far_out + max(allowed - far_out - faulty.sum(), allowed / 2, 1)
     return max(float(np.interp(rank, np.arange(1, len(ordered) + 1), ordered)), least)

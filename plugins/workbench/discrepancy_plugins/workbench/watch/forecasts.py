@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Bool, Float
@@ -16,6 +16,9 @@ from .timeline import MOST_PERIODS, Timeline
 
 # A past value this many standard deviations from those around it is scored, but not learned from.
 _OUTLIER = 5
+# An error is doubtful from this size, and blatant at this many times the size of an outlier.
+_DOUBTFUL, BLATANT = 2.5, 1.7
+_CLEARLY_LIKELIER = 4
 _NEIGHBOURS = {"hour": 36, "day": 7, "week": 5, "month": 5}
 # The dynamics are chosen on the latest periods, this many signals at a time.
 _PERIODS_TO_CHOOSE_BY, _SIGNALS_AT_ONCE = 1000, 256
@@ -27,6 +30,13 @@ _UNSEEN_WANDER, _UNSEEN_BEND = 10, 1000
 # The part of a period that a table covers may differ from the whole as this share of one row does.
 _BIAS_OF_A_PART = 0.3
 _SAMPLED_KINDS = ("level", "spread", "share", "relationship", "stuck", "rows")
+
+
+class Review(NamedTuple):
+    """Which of a period's values are not learned from, and which of those beyond doubt."""
+
+    unusual: Bool[np.ndarray, " signals"]
+    blatant: Bool[np.ndarray, " signals"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,10 @@ class Forecasts:
     def errors(self) -> Panel:
         """In standard deviations. NaN where there is no value."""
         return (self.values - self.expected) / self.deviations
+
+    def followed_by(self, later: "Forecasts") -> "Forecasts":
+        """These periods and then those."""
+        return Forecasts(*map(np.vstack, zip(vars(self).values(), vars(later).values(), strict=True)))
 
 
 @dataclass(frozen=True)
@@ -111,8 +125,12 @@ class Forecaster:
         """The past's forecasts, and what is known of each signal when the new periods begin."""
         timeline = self.timeline
         start = State.before(self.dynamics, _vague(self.learned))
-        used = ~np.isnan(self.learned)
-        forecasts, state = self._run(slice(0, timeline.past), start, lambda at, _: used[at])
+        outliers = np.isnan(self.learned)
+
+        def review(place: int, errors: Each) -> Review:
+            return Review(outliers[place], np.abs(errors) > BLATANT * _OUTLIER)
+
+        forecasts, state = self._run(slice(0, timeline.past), start, review)
         gap = timeline.periods[timeline.past] - timeline.periods[timeline.past - 1] - 1
         if not 0 <= gap <= MOST_PERIODS:
             return forecasts, start
@@ -120,28 +138,42 @@ class Forecaster:
             state = state.later(self.dynamics)
         return forecasts, state
 
-    def of_new(
-        self, state: State, are_ordinary: Callable[[Each], Bool[np.ndarray, " signals"]]
-    ) -> Forecasts:
-        """The new periods' forecasts. Only values whose errors `are_ordinary` inform later ones."""
-        periods = slice(self.timeline.past, None)
-        return self._run(periods, state, lambda _, errors: are_ordinary(errors))[0]
+    def of_new(self, state: State, review: Callable[[int, Each], Review]) -> Forecasts:
+        """The new periods' forecasts. `review` gets each one's place among them, and its errors."""
+        return self._run(slice(self.timeline.past, None), state, review)[0]
 
     def _run(
-        self, periods: slice, state: State, used: Callable[[int, Each], np.ndarray]
+        self, periods: slice, state: State, review: Callable[[int, Each], Review]
     ) -> tuple[Forecasts, State]:
+        """Filter. Whether a doubtful value was a slip or a real move is left to the next value."""
         values = (self.values[periods] - self.baseline[periods]) / self.unit
-        noise = _noise(self.dynamics.noise, self.sampling, self.precisions[periods])
+        noises = _noise(self.dynamics.noise, self.sampling, self.precisions[periods])
         least = (self.least[periods] / self.unit) ** 2
         means, variances = np.empty_like(values), np.empty_like(values)
-        for place, value in enumerate(values):
-            means[place], variance = state.mean, state.variance + noise[place]
+        rival = None
+        for place, (value, noise) in enumerate(zip(values, noises, strict=True)):
+            if rival is not None:
+                own, other = (_misfit(each, value, noise) for each in (state, rival))
+                state = state.where(other + _CLEARLY_LIKELIER < own, rival)
+            means[place], variance = state.mean, state.variance + noise
             variances[place] = np.maximum(variance, least[place])
             errors = value - means[place]
-            wanted = used(place, errors / np.sqrt(variances[place])) & ~np.isnan(errors)
-            state = state.given(errors, variance, wanted).later(self.dynamics)
+            standard = errors / np.sqrt(variances[place])
+            unusual, blatant = review(place, standard)
+            used = ~unusual & ~np.isnan(errors)
+            doubtful = (np.abs(standard) > _DOUBTFUL) & ~(unusual & blatant)
+            rival = None
+            if doubtful.any():
+                rival = state.given(errors, variance, used ^ doubtful).later(self.dynamics)
+            state = state.given(errors, variance, used).later(self.dynamics)
         expected = self.baseline[periods] + self.unit * means
         return Forecasts(self.values[periods], expected, self.unit * np.sqrt(variances)), state
+
+
+def _misfit(state: State, value: Each, noise: Each) -> Each:
+    """Minus twice the log likelihood of a value."""
+    variance = state.variance + noise
+    return (value - state.mean) ** 2 / variance + np.log(variance)
 
 
 def _effective_sizes(signal: Signal, timeline: Timeline) -> Float[np.ndarray, " periods"]:

@@ -68,6 +68,11 @@ class State:
         """That of the error in `mean`, without the period's own noise."""
         return self.ll + 2 * self.ld + self.dd
 
+    def where(self, chosen: Bool[np.ndarray, "*series"], other: "State") -> "State":
+        """`other` for the chosen series, and this for the rest."""
+        pairs = zip(vars(other).values(), vars(self).values(), strict=True)
+        return State(*(np.where(chosen, *pair) for pair in pairs))
+
     def later(self, dynamics: Dynamics) -> "State":
         """One period on."""
         kept = dynamics.persistence

@@ -11,8 +11,9 @@ from ..schema.fields import Column
 from .signals import Signal, share
 from .timeline import Timeline
 
-# A day that daylight saving shortens has 4% fewer rows, which is no alarm.
-_LEAST_NOISE_OF_ROWS = 0.025
+# The least noise of a count is this share of Poisson's, within these bounds. So neither a day that
+# daylight saving shortens by 4% alarms, nor two readings lost of 24; one of one does.
+_SHARE_OF_POISSON, _LEAST_NOISE_OF_ROWS = 0.4, (0.025, 0.08)
 # Where more of the past's rows than this repeat earlier ones, repeats are how the table is.
 _MOST_REPEATS = 0.05
 
@@ -21,7 +22,9 @@ def row_counts(timeline: Timeline) -> Signal:
     """How many rows each period has, or would have if its table covered it whole."""
     values = np.log1p(timeline.counts / timeline.covered)
     sizes = np.ones(len(values))
-    return Signal((), "rows", "rows", "rows", values, sizes, 1, _LEAST_NOISE_OF_ROWS, _rows)
+    usual = timeline.past_rows / np.count_nonzero(timeline.counts[: timeline.past])
+    least = np.clip(_SHARE_OF_POISSON / np.sqrt(usual), *_LEAST_NOISE_OF_ROWS)
+    return Signal((), "rows", "rows", "rows", values, sizes, 1, least, _rows)
 
 
 def _rows(values: np.ndarray) -> np.ndarray:

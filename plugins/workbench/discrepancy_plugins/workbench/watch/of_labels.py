@@ -15,6 +15,8 @@ from .timeline import Timeline
 
 _MOST_FOLLOWED = 20
 _MOST_FLAGS = 3
+# The share of rows that a category needs for a signal of its own, and for correlations.
+_LEAST_FOLLOWED, _LEAST_FLAGGED = 0.02, 0.1
 _MOST_SHOWN = 3
 # Where categories come and go, a new one stays news only if it arrives this many times as large
 # as those that the past saw arrive.
@@ -38,17 +40,19 @@ class Labels:
         """The codes that the past holds most."""
         totals = np.bincount(self.codes[: self.timeline.past_rows], minlength=2)[1:]
         order = np.argsort(-totals, stable=True)[:_MOST_FOLLOWED]
-        return order[totals[order] > 0] + 1
+        return order[totals[order] > _LEAST_FOLLOWED * totals.sum()] + 1
 
     def features(self, rows: Int[np.ndarray, " rows"]) -> list[Float[np.ndarray, " rows"]]:
         """Flags of the commonest categories in these rows, NaN where a cell is empty."""
         codes = self.codes[rows]
-        flagged = self.commonest[: min(_MOST_FLAGS, len(self.commonest) - 1)]
-        return [np.where(codes == 0, np.nan, codes == code) for code in flagged]
+        flagged = self.commonest[: _MOST_FLAGS if len(self.commonest) > 2 else 1]
+        flags = [np.where(codes == 0, np.nan, codes == code) for code in flagged]
+        least = _LEAST_FLAGGED * np.count_nonzero(codes)
+        return [it for it in flags if min(np.sum(it == 0), np.sum(it == 1)) > least]
 
     def signals(self) -> Iterator[Signal]:
         """The shares of the commonest categories, of the others, and of new ones."""
-        if len(self.commonest) == 0:
+        if not self.codes[: self.timeline.past_rows].any():
             return
         timeline, names = self.timeline, (self.column.name,)
         places = np.full(len(self.column.levels) + 1, len(self.commonest) + 1)

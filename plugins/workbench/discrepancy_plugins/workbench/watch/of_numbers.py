@@ -27,6 +27,9 @@ _CLEARLY_BETTER = 0.02
 _FARTHEST = 1e12
 # With fewer rows than this a period, a column's spread and extremes say little.
 _FEW_ROWS = 4
+_NEARLY_ALL = 0.85
+# The standard deviation of a rounding error, in steps between values.
+_ROUNDING = 12**-0.5
 # The least noise that is believed, in standard deviations of the rows: of a typical value, of an
 # extreme, and what is added to a spread before its logarithm is taken.
 _LEAST_NOISE, _LEAST_NOISE_OF_EXTREMES, _LEAST_SPREAD = 0.1, 0.3, 0.1
@@ -100,9 +103,14 @@ class Numbers:
         """That on which means and spreads are taken."""
         return Scale.of(self.sample)
 
+    @cached_property
+    def is_sparse(self) -> bool:
+        """Whether nearly all values are the same, so that a spread or correlation says little."""
+        return len(self.sample) == 0 or np.mean(self.sample == np.median(self.sample)) > _NEARLY_ALL
+
     def features(self, rows: Int[np.ndarray, " rows"]) -> list[Float[np.ndarray, " rows"]]:
         """These rows' values on the scale."""
-        return [self.scale.forward(self.values[rows])] if len(self.sample) else []
+        return [self.scale.forward(self.values[rows])] if not self.is_sparse else []
 
     def signals(self) -> Iterator[Signal]:
         """The typical value, the spread, the extremes, and the signs of placeholders."""
@@ -117,26 +125,25 @@ class Numbers:
         deviations = np.where(empty, 0, scores - np.repeat(means, timeline.counts))
         spreads = np.sqrt(ratio(timeline.sums(deviations**2), sizes - 1))
         within = _usual(spreads[: timeline.past])
-        # Rounding alone moves a constant by this much.
-        least = max(_LEAST_NOISE * within / np.sqrt(np.median(sizes[sizes > 0])), 1e-6)
+        usual_size = np.median(sizes[: timeline.past][sizes[: timeline.past] > 0])
+        distinct = np.unique(self.scale.forward(self.sample))
+        step = float(np.median(np.diff(distinct))) if len(distinct) > 1 else 0
+        least = max(_LEAST_NOISE * within, _ROUNDING * step) / np.sqrt(sizes.clip(1)) + 1e-6
         yield Signal(
             names, "level", "typical value", self._unit, means, sizes, within**2, least, self._shown
         )
         ends = timeline.edges[:-1], timeline.edges[:-1] + sizes.astype(int) - 1
         low, high = (np.where(sizes > 0, ordered.take(end, mode="clip"), np.nan) for end in ends)
         yield from self._placeholders(ordered, low, high, sizes)
-        yield from self._fractions(ordered, sizes)
-        usual_size = np.median(sizes[: timeline.past][timeline.counts[: timeline.past] > 0])
-        distinct = np.unique(self.scale.forward(self.sample))
+        yield from self._fractions(ordered, sizes, usual_size)
         if usual_size < _FEW_ROWS:
             yield self._runs(low, high, sizes)
         if usual_size < 2 or within == 0:
             return
-        step = float(np.median(np.diff(distinct))) if len(distinct) > 1 else 0
         least = max(_LEAST_NOISE_OF_EXTREMES * within, step / 2)
         yield self._extreme(low, means, sizes, least, -1)
         yield self._extreme(high, means, sizes, least, 1)
-        if usual_size >= _FEW_ROWS and len(distinct) > 2:
+        if usual_size >= _FEW_ROWS and len(distinct) > 2 and not self.is_sparse:
             yield self._spread(spreads / within, sizes)
             yield self._commonest(ordered, sizes)
 
@@ -262,7 +269,7 @@ class Numbers:
             examples=lambda period: tuple(np.unique(found[periods == period]).tolist()),
         )
 
-    def _fractions(self, ordered: Float[np.ndarray, " rows"], sizes: Series) -> Iterator[Signal]:
+    def _fractions(self, ordered: Float[np.ndarray, " rows"], sizes: Series, usual_size: float) -> Iterator[Signal]:
         """Fractions in a column of whole numbers, or whole numbers in one of fractions."""
         if self.field.kind != "number":
             return
@@ -271,7 +278,7 @@ class Numbers:
         names = (self.field.name,)
         if usual == 0:
             yield share(names, "fractions", "fractions", fractions, sizes, side=1)
-        elif usual > 0.5:
+        elif usual > 0.5 and usual_size >= _FEW_ROWS:
             yield share(names, "type", "whole numbers", sizes - fractions, sizes, side=1, weight=0.2)
 
 

@@ -2,11 +2,11 @@
 
 from typing import get_args
 
-import numpy as np
-
+from ..compare.integrity.structure import MATERIAL_RATIO
 from ..compare.results import FindingKind
 from ..compare.words import measured, quoted
-from .alarms import THIN, Alarms
+from .alarms import Alarms
+from .faults import THIN
 from .results import Reason, ReasonKind
 from .signals import Signal
 
@@ -16,56 +16,65 @@ FINDINGS: tuple[ReasonKind, ...] = (
     *(each for each in get_args(FindingKind) if each not in ("wild", "fractions")),
     *("stuck", "frozen", "wild", "fractions"),
 )
-# A commonest value in fewer rows than this share is a new spike, and no stuck sensor.
-_STUCK = 90
+# In percent of the rows: a sensor is stuck from the first, and a column retyped from the second.
+_STUCK, _RETYPED = 90, 50
 
 
 def reason(signal: Signal, alarms: Alarms, period: int, place: int, rows: int) -> Reason:
     """Why the signal at `place` alarms in a period of so many rows."""
     value, expected, low, high = (
-        signal.shown(each[period, place, None])[0]
+        float(signal.shown(each[period, place, None])[0])
         for each in (alarms.values, alarms.expected, alarms.low, alarms.high)
     )
-    kind, values = _kind(signal, value, expected), signal.examples(period)
-    digits = _digits(value, expected, low, high)
-    unit = signal.unit if signal.unit[:1] in ("", "%") else f" {signal.unit}"
-    limit = f"at most {_number(high, digits)}" if value > expected else f"at least {_number(low, digits)}"
-    summary = f"{signal.measure} {_number(value, digits)}{unit}, where {limit}{unit[:1].strip()} is ordinary"
+    kind = _kind(signal, value, expected)
+    values = signal.examples(period) if kind in FINDINGS else ()
     if signal.kind == "rows":
-        summary = f"{rows or 'no':,} rows" if rows else "no rows"
-        summary += f", where about {expected * (rows / value if rows else 1):,.0f} were expected"
+        # A period that is only partly covered has its value scaled up, and its rows not.
+        expected *= rows / value if rows else 1
+        summary = f"{f'{rows:,}' if rows else 'none'}, where about {expected:,.0f} were expected"
     elif kind == "vanished":
         summary = "missing from the new table"
     elif kind == "wild":
-        side = "above" if "highest" in signal.measure else "below"
-        summary = f"a value far {side} the others"
+        summary = f"a value far {'above' if 'highest' in signal.measure else 'below'} the others"
+    else:
+        words, limit = ("up to", high) if value > expected else ("down to", low)
+        seen, ordinary = _told_apart(value, limit)
+        sign = "%" * signal.unit.startswith("%")
+        unit = signal.unit if sign or not signal.unit else f" {signal.unit}"
+        summary = f"{signal.measure} {seen}{unit}; {words} {ordinary}{sign} is ordinary"
     if values:
-        spell = quoted if kind in ("text", "unseen") else measured
-        summary += f" ({', '.join(map(spell, values))})"
+        spell = quoted if signal.kind in ("text", "unseen") else measured
+        head, semicolon, tail = summary.rpartition(";")
+        examples = f" ({', '.join(map(spell, values))})"
+        summary = head + examples + semicolon + tail if semicolon else summary + examples
     return Reason(signal.columns, kind, float(alarms.scores[period, place]), values, summary)
 
 
 def _kind(signal: Signal, value: float, expected: float) -> ReasonKind:
+    """A finding must be material. Short of that, it is a change like any other."""
+    material = value > MATERIAL_RATIO * expected
     match signal.kind:
         case "rows" if value <= THIN * expected:
             return "half-empty" if value else "missing"
-        case "emptied" | "text" if value < expected:
-            return "share"
-        case "text" if value > 50:
-            return "type"
         case "stuck" if value < _STUCK:
-            return "placeholder"
+            return "placeholder" if material else "spread"
+        case "wild" if not material:
+            return "spread"
+        case "text" if value > _RETYPED > expected or value < _RETYPED < expected:
+            return "type"
+        case "emptied" | "text" | "unseen" if not material and value < 100:
+            return "share"
     return signal.kind
 
 
-def _digits(value: float, *others: float) -> int:
-    """As many significant digits as tell the value from the others, and at least three."""
-    for digits in range(3, 12):
-        if all(f"{value:.{digits}g}" != f"{each:.{digits}g}" for each in others if each != value):
-            return digits
-    return 12
-
-
-def _number(value: float, digits: int) -> str:
-    whole = 10 ** (digits - 1) <= abs(value) < 1e15
-    return f"{value:,.0f}" if whole else f"{np.float64(value) + 0:,.{digits}g}"
+def _told_apart(*values: float) -> list[str]:
+    """With as many significant digits as make them differ, and at least three."""
+    written = []
+    for digits in range(3, 13):
+        written = [
+            f"{each:,.0f}" if 10 ** (digits - 1) <= abs(each) < 1e15 else f"{each + 0:.{digits}g}"
+            for each in values
+        ]
+        if len(set(written)) == len(set(values)):
+            break
+    return written

@@ -20,7 +20,9 @@ _IN_PAST, _IN_NEW = 0.95, 0.5
 _ZONES = np.arange(-12, 16)
 # A running number correlates this well with the time or the rows' order. A price index does not.
 _STRAIGHT = 0.9999
-_CALENDAR_WORD = re.compile(r"\b(year|yr|quarter|qtr|month|week|weekday|day|hour|period|season)\b")
+# A date that was cut to its week or month still correlates this well with the time.
+_IN_STEP = 0.7
+_CALENDAR_WORD = re.compile(r"\b(year|yr|quarter|qtr|month|week|weekday|day|hour|period|season|weekend|dow)\b")
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ class Calendar:
         in_past: Which are the past's.
         lines: Their time, and their place in the order of time.
         numbers: Their year, month, hour and so on, as those are usually counted.
-        stretches: A number for their month, quarter, week or weekday, which a label might name.
+        stretches: A number for their month, weekday and so on, of which a column may be a function.
+        coarse: Which of those recur, or hold several periods each.
     """
 
     rows: Int[np.ndarray, " rows"]
@@ -40,6 +43,7 @@ class Calendar:
     lines: Float[np.ndarray, "3 rows"]
     numbers: Float[np.ndarray, "parts zones rows"]
     stretches: Float[np.ndarray, "kinds rows"]
+    coarse: Bool[np.ndarray, " kinds"]
 
     @classmethod
     def of(cls, timeline: Timeline) -> Self:
@@ -55,15 +59,20 @@ class Calendar:
         counted += [time.ordinal_day(), time.hour(), time.minute()]
         counted += [weekday, weekday - 1, weekday % 7, weekday % 7 + 1]
         numbers = np.array([each.to_numpy() for each in counted], float).reshape(-1, *zoned.shape)
-        year, iso_year, _, quarter, month, week, *_, weekday = numbers[:, _ZONES == 0][:, 0]
-        months, quarters, weeks = 12 * year + month, 4 * year + quarter, 54 * iso_year + week
+        year, iso_year, _, quarter, month, week, day, ordinal, hour, _, weekday, *_ = numbers[
+            :, _ZONES == 0
+        ][:, 0]
+        dated = 400 * year + ordinal, 54 * iso_year + week, 12 * year + month, 4 * year + quarter
+        stretches = np.array([hour, weekday, day, week, month, quarter, year, *dated])
+        periods = len(np.unique(timeline.of_row[places]))
         joined = [100 * numbers[0] + numbers[4], 100 * numbers[1] + numbers[5]]
         return cls(
             timeline.rows[places],
             places < past,
             np.array([seconds, places, timeline.rows[places]]),
             np.concatenate([numbers, joined]),
-            np.array([year, quarter, month, week, weekday, months, quarters, weeks]),
+            stretches,
+            np.array([2 * len(np.unique(each)) <= periods for each in stretches]),
         )
 
     def is_restated_by(self, past: Column, new: Column) -> bool:
@@ -71,14 +80,22 @@ class Calendar:
         values = pl.concat([past.values, new.values]).gather(self.rows)
         named = bool(_CALENDAR_WORD.search(Hints.of(past.field.name).words))
         varies = values.filter(self.in_past).drop_nulls().n_unique() > 2
-        if not (named or varies) or values.has_nulls() and values.count() < len(values) / 2:
+        kind = past.field.kind
+        if not (named or varies) or 2 * values.count() < len(values):
             return False
-        if past.field.kind == "category":
-            return self._names_a_stretch(values.rank("dense").fill_null(0).to_numpy())
-        if past.field.kind not in ("number", "code"):
-            return False
+        if kind == "category":
+            return self._follows(values, self.stretches[self.coarse | named])
         numbers = values.cast(pl.Float64, strict=False).to_numpy()
-        return self._counts_the_calendar(numbers) or (varies and self._runs_on(numbers))
+        if kind == "date":
+            return _is_straight(numbers, self.lines[:1], _IN_STEP) and self._follows(
+                values, self.stretches
+            )
+        return (
+            self._counts_the_calendar(numbers)
+            or (varies and _is_straight(numbers[self.in_past], self.lines[:, self.in_past]))
+            or (named and _is_straight(numbers, self.numbers[:, _ZONES == 0][:, 0]))
+            or (named and self._follows(values, self.stretches[self.coarse]))
+        )
 
     def _counts_the_calendar(self, values: Float[np.ndarray, " rows"]) -> bool:
         equal = self.numbers == values
@@ -87,19 +104,27 @@ class Calendar:
         in_past, in_new = (equal[..., side].mean(axis=-1) for side in (self.in_past, ~self.in_past))
         return bool(((in_past >= _IN_PAST) & (in_new >= _IN_NEW)).any())
 
-    def _runs_on(self, values: Float[np.ndarray, " rows"]) -> bool:
-        known = self.in_past & np.isfinite(values)
-        with np.errstate(all="ignore"):
-            correlations = np.corrcoef(values[known], self.lines[:, known])[0, 1:]
-        return bool((np.abs(correlations) > _STRAIGHT).any())
-
-    def _names_a_stretch(self, labels: Int[np.ndarray, " rows"]) -> bool:
-        """Whether labels and stretches of the calendar pair off, in nearly all rows."""
-        for stretch in self.stretches:
+    def _follows(self, values: pl.Series, stretches: Float[np.ndarray, "kinds rows"]) -> bool:
+        """Whether some stretch tells nearly all the values (Goodman and Kruskal's lambda)."""
+        labels = values.rank("dense").fill_null(0).to_numpy()
+        missed_blindly = len(labels) - np.bincount(labels).max()
+        for stretch in stretches:
             places = np.unique(stretch, return_inverse=True)[1]
-            table = np.zeros((labels.max() + 1, places.max() + 1))
+            table = np.zeros((labels.max() + 1, places.max() + 1), np.int16)
             np.add.at(table, (labels, places), 1)
-            paired = min(table.max(axis=0).sum(), table.max(axis=1).sum()) / len(labels)
-            if paired >= _IN_PAST and table.shape[1] > 1:
+            missed = len(labels) - table.max(axis=0).sum()
+            # With a stretch for every row, any column would follow it.
+            telling = 2 * table.shape[1] <= len(labels) or table.shape[1] < 1.1 * len(table)
+            if telling and missed < (1 - _IN_PAST) * missed_blindly:
                 return True
         return False
+
+
+def _is_straight(
+    values: Float[np.ndarray, " rows"], lines: Float[np.ndarray, "lines rows"], least: float = _STRAIGHT
+) -> bool:
+    known = np.isfinite(values)
+    if known.sum() < 3:
+        return False
+    with np.errstate(all="ignore"):
+        return bool((np.abs(np.corrcoef(values[known], lines[:, known])[0, 1:]) > least).any())

@@ -34,7 +34,7 @@ class Signal:
         row_variance: The variance of a value that rests on one row.
         least_noise: A standard deviation below which no variation is believed or matters.
         shown: From `values` to what a person reads.
-        side: 1 if only a rise is unusual, -1 if only a fall, and otherwise 0.
+        side: 1 if only a rise is unusual, and otherwise 0.
         weight: Its part of the level, against the others'.
         examples: For a period's place, the values at fault that may be shown.
     """
@@ -48,7 +48,7 @@ class Signal:
     row_variance: float
     least_noise: Series | float
     shown: Callable[[Series], Series] = field(default=np.positive)
-    side: Literal[-1, 0, 1] = 0
+    side: Literal[0, 1] = 0
     weight: float = 1.0
     examples: Callable[[int], tuple[Any, ...]] = field(default=_no_values)
 

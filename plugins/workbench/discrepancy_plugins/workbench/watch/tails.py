@@ -25,14 +25,16 @@ class Tails:
     weight: Each
 
     @classmethod
-    def of(cls, errors: Panel, least_scale: Each) -> Self:
+    def of(cls, errors: Panel, least_scale: Each, least_weight: Each) -> Self:
         """Match the mean size of the inner errors, and one quantile far out."""
         sizes = np.sort(np.abs(errors), axis=0)
         counts = _without_bad(sizes, least_scale)
         scale, weight = np.maximum(least_scale, 1), np.full(len(counts), _WEIGHTS[0])
         for count in np.unique(counts[counts > _RESISTED + 2]):
             same = counts == count
-            scale[same], weight[same] = _matched(sizes[:count, same], least_scale[same])
+            scale[same], weight[same] = _matched(
+                sizes[:count, same], least_scale[same], least_weight[same]
+            )
         return cls(scale, weight)
 
     def normal(self, errors: np.ndarray) -> np.ndarray:
@@ -53,7 +55,7 @@ def _without_bad(sizes: Panel, least_scale: Each) -> np.ndarray:
     return np.where(gaps.any(axis=0), gaps.argmax(axis=0) + 1, counts)
 
 
-def _matched(sizes: Panel, least_scale: Each) -> tuple[Each, Each]:
+def _matched(sizes: Panel, least_scale: Each, least_weight: Each) -> tuple[Each, Each]:
     count = len(sizes)
     beyond = max(int(_TAIL * count), _RESISTED)
     far = count - 1 - beyond
@@ -70,6 +72,6 @@ def _matched(sizes: Panel, least_scale: Each) -> tuple[Each, Each]:
     by_shape = np.interp(ratios, np.log(ideal[far] / middle(ideal)), _WEIGHTS)
     # Where the inner errors are below the least noise, the tail only has to reach the quantile.
     by_floor = np.interp(sizes[far] / least_scale, ideal[far], _WEIGHTS)
-    weight = np.minimum(by_shape, by_floor)
+    weight = np.maximum(np.minimum(by_shape, by_floor), least_weight)
     scale = middle(sizes) / np.interp(weight, _WEIGHTS, middle(ideal))
     return np.maximum(scale, least_scale), weight
