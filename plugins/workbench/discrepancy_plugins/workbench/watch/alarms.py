@@ -16,6 +16,8 @@ from .tails import Tails
 from .timeline import Timeline
 
 _FOLDS = 10
+# A lasting alarm ends at the latest when its error is as common as this normal deviate.
+_SETTLED = 2.2
 # These kinds have heavier tails than a short past shows.
 _LEAST_TAIL_WEIGHTS = {"wild": 0.3, "spread": 0.2, "relationship": 0.2, "share": 0.2}
 # A past period is far out at this many times the median score. At least a few are forgiven.
@@ -71,11 +73,20 @@ class Alarms:
         limits = scoring.limits(tails, threshold)
         gates = np.where(scoring.sides == 0, limits, np.minimum(limits, faults.limits))
 
+        lasting = np.zeros(len(signals), bool)
+        settled = tails.error(np.full(len(signals), _SETTLED))
+
         def review(_: int, errors: Each) -> Review:
-            excess = np.abs(errors) * (scoring.sides * errors >= 0) / gates / unrest.widths[-1]
+            sizes = np.abs(errors) * (scoring.sides * errors >= 0)
+            excess = sizes / gates / unrest.widths[-1]
             unusual = scoring.whole_columns(excess > 1)
             unrest.record(errors, unusual)
-            return Review(unusual, scoring.whole_columns(excess > BLATANT))
+            # Hysteresis: forecasts grow vague while values are not learned from, and that alone
+            # must not end a blatant alarm. The value has to come halfway back.
+            lasting[:] = excess > np.where(lasting, 1, BLATANT)
+            narrow = np.where(lasting, np.maximum(sizes / 2, settled) / limits, np.inf)
+            unrest.widths[-1] = np.minimum(unrest.widths[-1], narrow)
+            return Review(unusual, scoring.whole_columns(lasting))
 
         calm = past.followed_by(forecaster.of_new(state, review))
         widened = replace(calm, deviations=calm.deviations * unrest.widths[:-1])

@@ -17,7 +17,7 @@ from .timeline import MOST_PERIODS, Timeline
 # A past value this many standard deviations from those around it is scored, but not learned from.
 _OUTLIER = 5
 # An error is doubtful from this size, and blatant at this many times the size of an outlier.
-_DOUBTFUL, BLATANT = 2.5, 1.7
+_DOUBTFUL, BLATANT = 2.5, 1.5
 _CLEARLY_LIKELIER = 4
 _NEIGHBOURS = {"hour": 36, "day": 7, "week": 5, "month": 5}
 # The dynamics are chosen on the latest periods, this many signals at a time.
