@@ -165,7 +165,9 @@ def simulated(rng, days, rows, columns, persistence=0.0, trend=0.0):
     values = effects[day] + rng.normal(size=(len(day), columns))
     values[:, 1] += values[:, 0]
     values[:, 2] = np.exp(values[:, 2])
-    seconds = (day + rng.random(len(day))) * 86_400 + datetime(2024, 1, 1).timestamp() // 86_400 * 86_400
+    seconds = (day + rng.random(len(day))) * 86_400 + datetime(
+        2024, 1, 1
+    ).timestamp() // 86_400 * 86_400
     return pl.DataFrame(values, [f"x{place}" for place in range(columns)]).with_columns(
         time=pl.Series(seconds * 1e6).cast(pl.Int64).cast(pl.Datetime("us")),
         channel=np.where(rng.random(len(day)) < 0.4 + 0.2 * weekend[day], "app", "web"),

@@ -74,6 +74,8 @@ class Alarms:
         gates = np.where(scoring.sides == 0, limits, np.minimum(limits, faults.limits))
 
         lasting = np.zeros(len(signals), bool)
+        # Where the past has jumped and stayed, that is how the signal moves.
+        jumps = ((np.abs(errors) > BLATANT * limits) & ~np.isnan(forecaster.learned)).any(axis=0)
         settled = tails.error(np.full(len(signals), _SETTLED))
 
         def review(_: int, errors: Each) -> Review:
@@ -84,7 +86,7 @@ class Alarms:
             # Hysteresis: forecasts grow vague while values are not learned from, and that alone
             # must not end a blatant alarm. The value has to come halfway back.
             lasting[:] = excess > np.where(lasting, 1, BLATANT)
-            narrow = np.where(lasting, np.maximum(sizes / 2, settled) / limits, np.inf)
+            narrow = np.where(lasting & ~jumps, np.maximum(sizes / 2, settled) / limits, np.inf)
             unrest.widths[-1] = np.minimum(unrest.widths[-1], narrow)
             return Review(unusual, scoring.whole_columns(lasting))
 

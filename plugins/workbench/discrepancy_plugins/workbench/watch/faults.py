@@ -14,7 +14,7 @@ from .signals import Signal
 #: A period with at most this share of the rows expected is half empty.
 THIN = 0.6
 
-_KINDS = ("rows", "vanished", "emptied", "text", "placeholder", "duplicates", "repeated")
+_KINDS = ("rows", "vanished", "emptied", "text", "placeholder", "stuck", "duplicates", "repeated")
 # A fault lies this many standard deviations of the inner errors out: for rows, and for the others.
 _OF_ROWS, _OF_CELLS = 3, 8
 # What happens in more of the past's periods than this share, or this number, is ordinary.

@@ -29,7 +29,7 @@ _PENALTY = 1.5
 _UNSEEN_WANDER, _UNSEEN_BEND = 10, 1000
 # The part of a period that a table covers may differ from the whole as this share of one row does.
 _BIAS_OF_A_PART = 0.3
-_SAMPLED_KINDS = ("level", "spread", "share", "relationship", "stuck", "rows")
+_SAMPLED_KINDS = ("level", "spread", "share", "relationship", "spike", "rows")
 
 
 class Review(NamedTuple):
@@ -54,7 +54,9 @@ class Forecasts:
 
     def followed_by(self, later: "Forecasts") -> "Forecasts":
         """These periods and then those."""
-        return Forecasts(*map(np.vstack, zip(vars(self).values(), vars(later).values(), strict=True)))
+        return Forecasts(
+            *map(np.vstack, zip(vars(self).values(), vars(later).values(), strict=True))
+        )
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ class Forecaster:
         precisions = sizes / usual_size
         weights = precisions[:past].clip(max=1)
 
-        steady = np.array([each.kind == "frozen" for each in signals])
+        steady = np.array([each.kind in ("frozen", "stuck") for each in signals])
         baseline = rhythm(timeline, values[:past], weights) * ~steady
         baseline += quantile(values[:past] - baseline[:past], 0.5)
         adjusted = values[:past] - baseline[:past]

@@ -19,7 +19,7 @@ from .restating import Calendar
 from .signals import Signal
 from .timeline import Timeline
 
-_RESTATES = "restates the time"
+_RESTATES = "the time, restated"
 
 
 @dataclass(frozen=True)

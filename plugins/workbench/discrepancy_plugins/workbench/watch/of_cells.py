@@ -68,7 +68,9 @@ def of_cells(timeline: Timeline, past: Column, new: Column | None) -> Iterator[S
             timeline.sums(strays.is_not_null().to_numpy()),
             counts,
             side=0 if is_mostly_stray(past) else 1,
-            examples=lambda at: () if past.field.private else showable(strays[timeline.rows_of(at)]),
+            examples=lambda at: (
+                () if past.field.private else showable(strays[timeline.rows_of(at)])
+            ),
         )
     if past.field.kind == "identifier":
         ids = timeline.arranged(past.values, new.values)

@@ -146,6 +146,9 @@ class Numbers:
         if usual_size >= _FEW_ROWS and len(distinct) > 2 and not self.is_sparse:
             yield self._spread(spreads / within, sizes)
             yield self._commonest(ordered, sizes)
+            yield self._stuck(
+                low, high, np.where(sizes >= max(_FEW_ROWS, usual_size / 2), sizes, 0)
+            )
 
     @property
     def _unit(self) -> str:
@@ -177,9 +180,11 @@ class Numbers:
             shown=lambda logs: 100 * (np.exp(logs.clip(max=100)) - _LEAST_SPREAD).clip(0),
         )
 
-    def _extreme(self, ends: Series, means: Series, sizes: Series, least: float, side: Any) -> Signal:
+    def _extreme(
+        self, ends: Series, means: Series, sizes: Series, least: float, side: Any
+    ) -> Signal:
         """How far the lowest or the highest value lies from the period's typical one."""
-        reach = side * (self.scale.forward(ends) - means)
+        reach = side * (self.scale.forward(ends) - (0 if self.is_sparse else means))
         usual = _usual(reach[: self.timeline.past]) or least
         return Signal(
             (self.field.name,),
@@ -197,7 +202,7 @@ class Numbers:
         )
 
     def _commonest(self, ordered: Float[np.ndarray, " rows"], sizes: Series) -> Signal:
-        """How many rows repeat the period's commonest value, as a stuck sensor's all do."""
+        """How many rows repeat the period's commonest value, such as a mean put in for gaps."""
         timeline = self.timeline
         filled = timeline.counts > 0
         begins = np.append(True, ordered[1:] != ordered[:-1])
@@ -216,7 +221,18 @@ class Numbers:
 
         names, measure = (self.field.name,), "repeats of one value"
         others = (sizes - 1).clip(0)
-        return share(names, "stuck", measure, longest - 1, others, side=1, examples=examples)
+        return share(names, "spike", measure, longest - 1, others, side=1, examples=examples)
+
+    def _stuck(self, low: Series, high: Series, sizes: Series) -> Signal:
+        return share(
+            (self.field.name,),
+            "stuck",
+            "rows stuck at one value",
+            sizes * (low == high),
+            sizes,
+            side=1,
+            examples=lambda period: self._example(low[period]),
+        )
 
     def _runs(self, low: Series, high: Series, sizes: Series) -> Signal:
         """For how many periods the column has held one value, where each has only a few rows."""
@@ -269,7 +285,9 @@ class Numbers:
             examples=lambda period: tuple(np.unique(found[periods == period]).tolist()),
         )
 
-    def _fractions(self, ordered: Float[np.ndarray, " rows"], sizes: Series, usual_size: float) -> Iterator[Signal]:
+    def _fractions(
+        self, ordered: Float[np.ndarray, " rows"], sizes: Series, usual_size: float
+    ) -> Iterator[Signal]:
         """Fractions in a column of whole numbers, or whole numbers in one of fractions."""
         if self.field.kind != "number":
             return
@@ -279,7 +297,9 @@ class Numbers:
         if usual == 0:
             yield share(names, "fractions", "fractions", fractions, sizes, side=1)
         elif usual > 0.5 and usual_size >= _FEW_ROWS:
-            yield share(names, "type", "whole numbers", sizes - fractions, sizes, side=1, weight=0.2)
+            yield share(
+                names, "type", "whole numbers", sizes - fractions, sizes, side=1, weight=0.2
+            )
 
 
 def _usual(values: Series) -> float:

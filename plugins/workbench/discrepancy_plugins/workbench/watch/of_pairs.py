@@ -115,7 +115,8 @@ def balances(timeline: Timeline, levels: Sequence[Signal]) -> Iterator[Signal]:
             (left - centre) / spread,
             np.minimum(own.sizes, other.sizes),
             row_variance=own.row_variance * (1 - strengths[first, second] ** 2) / spread**2,
-            least_noise=np.maximum(own.least_noise + abs(slope) * other.least_noise, 1e-3 * spread) / spread,
+            least_noise=np.maximum(own.least_noise + abs(slope) * other.least_noise, 1e-3 * spread)
+            / spread,
             weight=0.5,
         )
 

@@ -16,8 +16,10 @@ FINDINGS: tuple[ReasonKind, ...] = (
     *(each for each in get_args(FindingKind) if each not in ("wild", "fractions")),
     *("stuck", "frozen", "wild", "fractions"),
 )
-# In percent of the rows: a sensor is stuck from the first, and a column retyped from the second.
-_STUCK, _RETYPED = 90, 50
+# A column is of another type where this percentage of its cells is.
+_RETYPED = 50
+# An expected percentage below this is none.
+_NONE = 0.01
 
 
 def reason(signal: Signal, alarms: Alarms, period: int, place: int, rows: int) -> Reason:
@@ -34,6 +36,8 @@ def reason(signal: Signal, alarms: Alarms, period: int, place: int, rows: int) -
         summary = f"{f'{rows:,}' if rows else 'none'}, where about {expected:,.0f} were expected"
     elif kind == "vanished":
         summary = "missing from the new table"
+    elif kind == "stuck":
+        summary = "the same value in every row"
     elif kind == "wild":
         summary = f"a value far {'above' if 'highest' in signal.measure else 'below'} the others"
     else:
@@ -41,7 +45,10 @@ def reason(signal: Signal, alarms: Alarms, period: int, place: int, rows: int) -
         seen, ordinary = _told_apart(value, limit)
         sign = "%" * signal.unit.startswith("%")
         unit = signal.unit if sign or not signal.unit else f" {signal.unit}"
-        summary = f"{signal.measure} {seen}{unit}; {words} {ordinary}{sign} is ordinary"
+        usual = f"{words} {ordinary}{sign} is ordinary"
+        if signal.unit == "%" and expected < _NONE:
+            usual = "ordinarily none"
+        summary = f"{signal.measure} {seen}{unit}; {usual}"
     if values:
         spell = quoted if signal.kind in ("text", "unseen") else measured
         head, semicolon, tail = summary.rpartition(";")
@@ -56,8 +63,10 @@ def _kind(signal: Signal, value: float, expected: float) -> ReasonKind:
     match signal.kind:
         case "rows" if value <= THIN * expected:
             return "half-empty" if value else "missing"
-        case "stuck" if value < _STUCK:
-            return "placeholder" if material else "spread"
+        case "spike" if value >= 100:
+            return "stuck"
+        case "spike" if material:
+            return "placeholder"
         case "wild" if not material:
             return "spread"
         case "text" if value > _RETYPED > expected or value < _RETYPED < expected:

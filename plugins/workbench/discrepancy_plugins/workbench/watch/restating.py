@@ -22,7 +22,9 @@ _ZONES = np.arange(-12, 16)
 _STRAIGHT = 0.9999
 # A date that was cut to its week or month still correlates this well with the time.
 _IN_STEP = 0.7
-_CALENDAR_WORD = re.compile(r"\b(year|yr|quarter|qtr|month|week|weekday|day|hour|period|season|weekend|dow)\b")
+_CALENDAR_WORD = re.compile(
+    r"\b(year|yr|quarter|qtr|month|week|weekday|day|hour|period|season|weekend|dow)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -81,28 +83,31 @@ class Calendar:
         named = bool(_CALENDAR_WORD.search(Hints.of(past.field.name).words))
         varies = values.filter(self.in_past).drop_nulls().n_unique() > 2
         kind = past.field.kind
-        if not (named or varies) or 2 * values.count() < len(values):
+        if 2 * values.count() < len(values):
             return False
         if kind == "category":
-            return self._follows(values, self.stretches[self.coarse | named])
+            return (named or varies) and self._follows(values, self.stretches[self.coarse | named])
         numbers = values.cast(pl.Float64, strict=False).to_numpy()
         if kind == "date":
             return _is_straight(numbers, self.lines[:1], _IN_STEP) and self._follows(
                 values, self.stretches
             )
         return (
-            self._counts_the_calendar(numbers)
+            self._counts_the_calendar(numbers, named)
             or (varies and _is_straight(numbers[self.in_past], self.lines[:, self.in_past]))
             or (named and _is_straight(numbers, self.numbers[:, _ZONES == 0][:, 0]))
             or (named and self._follows(values, self.stretches[self.coarse]))
         )
 
-    def _counts_the_calendar(self, values: Float[np.ndarray, " rows"]) -> bool:
+    def _counts_the_calendar(self, values: Float[np.ndarray, " rows"], named: bool) -> bool:
         equal = self.numbers == values
         # Daylight saving moves some of the rows to the next zone.
         equal = equal[:, 1:] | equal[:, :-1]
         in_past, in_new = (equal[..., side].mean(axis=-1) for side in (self.in_past, ~self.in_past))
-        return bool(((in_past >= _IN_PAST) & (in_new >= _IN_NEW)).any())
+        # A minute that is always 0 agrees with any column that is mostly 0, but no better than 0 does.
+        blindly = np.unique(values, return_counts=True)[1].max() / len(values)
+        telling = named | (equal.mean(axis=-1) > (1 + blindly) / 2)
+        return bool(((in_past >= _IN_PAST) & (in_new >= _IN_NEW) & telling).any())
 
     def _follows(self, values: pl.Series, stretches: Float[np.ndarray, "kinds rows"]) -> bool:
         """Whether some stretch tells nearly all the values (Goodman and Kruskal's lambda)."""
@@ -121,7 +126,9 @@ class Calendar:
 
 
 def _is_straight(
-    values: Float[np.ndarray, " rows"], lines: Float[np.ndarray, "lines rows"], least: float = _STRAIGHT
+    values: Float[np.ndarray, " rows"],
+    lines: Float[np.ndarray, "lines rows"],
+    least: float = _STRAIGHT,
 ) -> bool:
     known = np.isfinite(values)
     if known.sum() < 3:

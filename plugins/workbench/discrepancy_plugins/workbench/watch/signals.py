@@ -59,7 +59,12 @@ def ratio(above: Series, below: Series) -> Series:
 
 
 def share(
-    columns: tuple[str, ...], kind: ReasonKind, measure: str, marked: Series, of: Series, **rest: Any
+    columns: tuple[str, ...],
+    kind: ReasonKind,
+    measure: str,
+    marked: Series,
+    of: Series,
+    **rest: Any,
 ) -> Signal:
     """The share of rows that are marked, under the arcsine transform that evens its variance."""
     values = np.arcsin(np.sqrt(ratio(marked, of).clip(0, 1)))

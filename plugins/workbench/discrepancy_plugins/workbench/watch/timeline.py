@@ -74,9 +74,7 @@ class Timeline:
     notes: tuple[str, ...]
 
     @classmethod
-    def of(
-        cls, tables: list[Table], seconds: list[Seconds], clock: Clock, level: float
-    ) -> Self:
+    def of(cls, tables: list[Table], seconds: list[Seconds], clock: Clock, level: float) -> Self:
         """Place the rows of the past and of the new table, whose times are `seconds`.
 
         Raises:
@@ -95,8 +93,10 @@ class Timeline:
             raise ValueError(
                 f"{tables[0].name} has {counted(past.filled, every)} with rows, and at least "
                 f"{needed:,} are needed to learn how {every}s vary at level {level:g}. Give a "
-                "longer past" + ", or a shorter --every" * (every != "hour")
-                + ", or a higher --level" * (needed > _FEWEST[every]) + "."
+                "longer past"
+                + ", or a shorter --every" * (every != "hour")
+                + ", or a higher --level" * (needed > _FEWEST[every])
+                + "."
             )
         if np.ptp(new.periods) >= MOST_PERIODS:
             raise ValueError(

@@ -28,7 +28,7 @@ def judge(
     """Judge each period of `new`. `time` names the column of the time, or those of its parts.
 
     Raises:
-        ValueError: The time cannot be read, the tables share nothing else, or the past is too short.
+        ValueError: The time cannot be read, or the past is too short.
     """
     keys = [name_key(name) for name in time]
     seconds = [moments(table, time) for table in (past, new)]
@@ -93,6 +93,8 @@ def _reasons(signals: list[Signal], alarms: Alarms, period: int, rows: int) -> d
         found[frozenset(signal.columns) or signal.kind][place] = reason(
             signal, alarms, period, place, rows
         )
+    if "duplicates" in found and alarms.values[period, 0] > alarms.expected[period, 0]:
+        found.pop("rows", None)
     chosen = []
     for key, own in found.items():
         # A change in one column echoes in all its pairs.
@@ -153,7 +155,10 @@ def _tracks(
             signals[place].columns,
             signals[place].measure,
             signals[place].unit,
-            *(signals[place].shown(it[:, place]) for it in (alarms.values, alarms.low, alarms.high)),
+            *(
+                signals[place].shown(it[:, place])
+                for it in (alarms.values, alarms.low, alarms.high)
+            ),
             given[:, place],
         )
         for place in dict.fromkeys([*main.values(), *alarmed])

@@ -130,7 +130,10 @@ def _profile(gauge: Gauge, where: Where) -> Profile:
     if len(where) == 1 and (where[0].is_range or where[0].stop - where[0].start == 1):
         return gauge.across(where[0].cuts, where[0])
     holds = [each.holds() for each in where]
-    names = {1: [str(where[0]), "other rows"], 2: ["both", *(f"only {it}" for it in where), "neither"]}
+    names = {
+        1: [str(where[0]), "other rows"],
+        2: ["both", *(f"only {it}" for it in where), "neither"],
+    }
     cases = itertools.product(*([each, ~each] for each in holds))
     slices = [
         gauge.slice(label, np.all(case, axis=0), named=place == 0)

@@ -150,7 +150,11 @@ class Locator:
         related: set[str] = set()
 
         trials = [Trial(self._pool, each.candidate, self._weights) for each in proposals]
-        pairs = [(it, own) for it, own in zip(trials, proposals, strict=True) if it.changed(own.unseen, level)]
+        pairs = [
+            (it, own)
+            for it, own in zip(trials, proposals, strict=True)
+            if it.changed(own.unseen, level)
+        ]
         for trial, proposal in sorted(pairs, key=lambda each: -each[0].clarity):
             candidate, column = proposal.candidate, proposal.candidate.aspect.column
             if column.name in related or _rests_on(candidate, moved):
@@ -203,7 +207,9 @@ class Locator:
         candidate, rows = proposal.candidate, self._pool.rows
         values = candidate.sign * candidate.aspect.values(rows)
         inside, threshold = members(candidate.where, rows), level * proposal.weight
-        found = self._pool.permutation_p_value(values, inside, proposal.unseen, threshold, self._seed)
+        found = self._pool.permutation_p_value(
+            values, inside, proposal.unseen, threshold, self._seed
+        )
         return float(found / proposal.weight)
 
 

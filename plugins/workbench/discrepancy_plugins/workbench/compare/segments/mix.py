@@ -120,7 +120,9 @@ def _accounts(pool: Pool, cause: Cuts, targets: list[_Target]) -> list[_Account]
         explained = 1 - left.value / target.change
         if explained < _PART_OF_IT:
             continue
-        others = [pool.difference(_within_strata(it, cells), True, weights) for it in target.values[1:]]
+        others = [
+            pool.difference(_within_strata(it, cells), True, weights) for it in target.values[1:]
+        ]
         only = explained >= _MOST_OF_IT and all(
             abs(each.value) <= _NEGLIGIBLE * abs(target.change)
             or each.p_value() > _LEVEL / len(target.values)

@@ -64,8 +64,10 @@ class Gauge:
         column = self.aspect.column
         if self.aspect.kind == "share":
             return f"share with {column.name} = {Cuts(column).value(self.aspect.code)}"
-        return f"share with {column.name} empty" if self.aspect.is_share else (
-            f"{self.centre} of {column.name}"
+        return (
+            f"share with {column.name} empty"
+            if self.aspect.is_share
+            else (f"{self.centre} of {column.name}")
         )
 
     def sides(self, inside: Members) -> list[Members]:
@@ -110,7 +112,9 @@ class Gauge:
     def _measured(self, values: Float[np.ndarray, " some"], measure: str | None = None) -> float:
         if len(values) == 0:
             return np.nan
-        of = {"median": np.median, "standard deviation": np.std}.get(measure or self.centre, np.mean)
+        of = {"median": np.median, "standard deviation": np.std}.get(
+            measure or self.centre, np.mean
+        )
         return float(of(values / self._size)) * self._size
 
     def _statistic(self, values: Float[np.ndarray, " some"]) -> Statistic | None:

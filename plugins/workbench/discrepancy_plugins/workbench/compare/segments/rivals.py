@@ -141,7 +141,9 @@ class Trial:
         if self.weights is not None:
             rivals.append(_Rival(_in_deviations(values, self.weights), inside, self.weights))
         for condition in where:
-            near = np.all([self._every, *(it.holds(rows) for it in where if it != condition)], axis=0)
+            near = np.all(
+                [self._every, *(it.holds(rows) for it in where if it != condition)], axis=0
+            )
             rivals.append(_Rival(self._diluted(near), inside, of_all=False))
         if self._has_range:
             by_rank = np.all([each.holds_by_rank(rows) for each in where], axis=0)

@@ -225,7 +225,9 @@ def _change(sums: Sums) -> tuple[Float[np.ndarray, " sets"], Float[np.ndarray, "
     return in_b / rows_b - in_a / rows_a, variance * rows / (rows_a * rows_b)
 
 
-def _price(choices: Float[np.ndarray, "*conditions"], grid: Grid) -> Float[np.ndarray, "*conditions"]:
+def _price(
+    choices: Float[np.ndarray, "*conditions"], grid: Grid
+) -> Float[np.ndarray, "*conditions"]:
     return 2 * np.log(choices * len(grid.cuts))
 
 
