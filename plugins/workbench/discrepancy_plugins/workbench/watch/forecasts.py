@@ -28,8 +28,9 @@ _PENALTY = 1.5
 # the long-run variance. So these multiples of them are always allowed for.
 _UNSEEN_WANDER, _UNSEEN_BEND = 10, 1000
 # The part of a period that a table covers may differ from the whole as this share of one row does.
-_BIAS_OF_A_PART = 0.3
-_SAMPLED_KINDS = ("level", "spread", "share", "relationship", "spike", "rows")
+# The second is the variance of the logarithm of a count that is scaled up from such a part.
+_BIAS_OF_A_PART, _BIAS_OF_A_COUNT = 0.3, 0.03
+_SAMPLED_KINDS = ("level", "spread", "share", "relationship", "spike")
 
 
 class Review(NamedTuple):
@@ -102,7 +103,7 @@ class Forecaster:
         baseline = rhythm(timeline, values[:past], weights) * ~steady
         baseline += quantile(values[:past] - baseline[:past], 0.5)
         adjusted = values[:past] - baseline[:past]
-        unit = np.maximum(_step(adjusted, weights), usual_least)
+        unit = np.maximum(_step(adjusted), usual_least)
         adjusted = adjusted / unit
         sampling = np.array([each.row_variance for each in signals]) / usual_size / unit**2
 
@@ -180,29 +181,26 @@ def _misfit(state: State, value: Each, noise: Each) -> Each:
 
 def _effective_sizes(signal: Signal, timeline: Timeline) -> Float[np.ndarray, " periods"]:
     """How many independent rows each value is worth."""
-    sizes = signal.sizes.clip(1)
+    uncovered = 1 - timeline.covered
     if signal.kind == "rows":
-        # A count's noise follows what its hour or weekday usually has, and not the count itself.
-        counts = timeline.counts[: timeline.past]
-        slots = np.zeros(len(sizes), int)
-        if weekly := [each for each in cycles(timeline) if each.length in (7, 24, 168)]:
-            slots = weekly[-1].slots
-        usual = [
-            quantile(counts[slots[: len(counts)] == slot, None].astype(float), 0.5)[0]
-            for slot in range(slots.max() + 1)
-        ]
-        sizes = np.array(usual)[slots] + 1
-    if signal.kind in _SAMPLED_KINDS:
-        bias = _BIAS_OF_A_PART * (1 - timeline.covered) / (10 if signal.kind == "rows" else 1)
-        sizes = 1 / (1 / (sizes * (timeline.covered if signal.kind == "rows" else 1)) + bias)
-    return sizes
+        return 1 / (1 / (_usual_rows(timeline) * timeline.covered) + _BIAS_OF_A_COUNT * uncovered)
+    bias = _BIAS_OF_A_PART * uncovered * (signal.kind in _SAMPLED_KINDS)
+    return 1 / (1 / signal.sizes.clip(1) + bias)
 
 
-def _step(values: Panel, weights: Panel) -> Each:
+def _usual_rows(timeline: Timeline) -> Float[np.ndarray, " periods"]:
+    """One more than each period's hour or weekday usually has. A count's noise goes by that."""
+    counts = timeline.counts[: timeline.past, None].astype(float)
+    weekly = [each.slots for each in cycles(timeline) if each.length in (7, 24, 168)]
+    slots = weekly[-1] if weekly else np.zeros(len(timeline.counts), int)
+    usual = [quantile(counts[slots[: len(counts)] == n], 0.5)[0] for n in range(slots.max() + 1)]
+    return np.array(usual)[slots] + 1
+
+
+def _step(values: Panel) -> Each:
     """The robust standard deviation of the step from each known value to the next, over √2."""
     order = np.isnan(values).argsort(axis=0, stable=True)
-    values, weights = (np.take_along_axis(each, order, axis=0) for each in (values, weights))
-    steps = np.diff(values, axis=0)
+    steps = np.diff(np.take_along_axis(values, order, axis=0), axis=0)
     steps -= quantile(steps, 0.5)
     return spread(steps / np.sqrt(2))
 

@@ -16,6 +16,8 @@ from .timeline import Timeline
 _SHARE_OF_POISSON, _LEAST_NOISE_OF_ROWS = 0.4, (0.025, 0.08)
 # Where more of the past's rows than this repeat earlier ones, repeats are how the table is.
 _MOST_REPEATS = 0.05
+# Rows of fewer columns than this coincide by chance.
+_FEWEST_COLUMNS = 3
 
 
 def row_counts(timeline: Timeline) -> Signal:
@@ -44,7 +46,7 @@ def duplicates(timeline: Timeline, columns: Sequence[tuple[Column, Column]]) -> 
     twice = timeline.sums(_repeats(timed, timeline))
     yield share((), "duplicates", "duplicated rows", twice, timeline.counts, side=1)
     copies = timeline.sums(_repeats(hashes, timeline)) - twice
-    if copies[: timeline.past].sum() < _MOST_REPEATS * timeline.past_rows:
+    if len(columns) >= _FEWEST_COLUMNS and copies[: timeline.past].sum() < _MOST_REPEATS * timeline.past_rows:
         yield share((), "duplicates", "copies of earlier rows", copies, timeline.counts, side=1)
 
 

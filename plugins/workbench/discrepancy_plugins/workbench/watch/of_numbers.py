@@ -101,7 +101,14 @@ class Numbers:
     @cached_property
     def scale(self) -> Scale:
         """That on which means and spreads are taken."""
-        return Scale.of(self.sample)
+        scale = Scale.of(self.sample)
+        timeline, low = self.timeline, float(self.sample.min())
+        if timeline.past_rows >= _FEW_ROWS * timeline.past or not 0 < 1.5 * low < self.sample.max():
+            return scale
+        # A series that grows in proportion, as sales do, has even steps only in its logarithm.
+        series = self.values[: timeline.past_rows]
+        series = series[~np.isnan(series)]
+        return min(scale, Scale(0, low / 4, True), key=lambda it: _unevenness(it.forward(series)))
 
     @cached_property
     def is_sparse(self) -> bool:
@@ -197,7 +204,7 @@ class Numbers:
             least_noise=least,
             shown=lambda values: 100 * values.clip(0) / usual,
             side=1,
-            weight=0.5,
+            weight=0.3,
             examples=lambda period: self._example(ends[period]),
         )
 
@@ -300,6 +307,13 @@ class Numbers:
             yield share(
                 names, "type", "whole numbers", sizes - fractions, sizes, side=1, weight=0.2
             )
+
+
+def _unevenness(series: Values) -> float:
+    """How much the sizes of steps differ between the lower and the upper half of the values."""
+    steps = np.abs(np.diff(series))[np.argsort(series[1:] + series[:-1], stable=True)]
+    lower, upper = (_usual(half) or 1 for half in np.array_split(steps, 2))
+    return abs(np.log(upper / lower))
 
 
 def _usual(values: Series) -> float:

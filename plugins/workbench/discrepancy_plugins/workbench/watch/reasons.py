@@ -1,9 +1,6 @@
 """A signal's alarm in words."""
 
-from typing import get_args
-
 from ..compare.integrity.structure import MATERIAL_RATIO
-from ..compare.results import FindingKind
 from ..compare.words import measured, quoted
 from .alarms import Alarms
 from .faults import THIN
@@ -12,9 +9,8 @@ from .signals import Signal
 
 #: Signs of broken data. Of a column's several, the first is the best account of the others.
 FINDINGS: tuple[ReasonKind, ...] = (
-    *("missing", "half-empty", "duplicates"),
-    *(each for each in get_args(FindingKind) if each not in ("wild", "fractions")),
-    *("stuck", "frozen", "wild", "fractions"),
+    *("missing", "half-empty", "duplicates", "vanished", "emptied", "text", "placeholder"),
+    *("stuck", "frozen", "type", "unseen", "repeated", "wild", "fractions"),
 )
 # A column is of another type where this percentage of its cells is.
 _RETYPED = 50
@@ -67,6 +63,8 @@ def _kind(signal: Signal, value: float, expected: float) -> ReasonKind:
             return "stuck"
         case "spike" if material:
             return "placeholder"
+        case "type" if value < _RETYPED:
+            return "spike"
         case "wild" if not material:
             return "spread"
         case "text" if value > _RETYPED > expected or value < _RETYPED < expected:

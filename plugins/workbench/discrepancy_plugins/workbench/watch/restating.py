@@ -9,7 +9,7 @@ import polars as pl
 from jaxtyping import Bool, Float, Int
 
 from ..schema.dates import as_timestamps
-from ..schema.fields import HOUR, Column
+from ..schema.fields import HOUR, YEAR, Column
 from ..schema.sensitivity.hints import Hints
 from .timeline import Timeline
 
@@ -17,11 +17,11 @@ _ROWS_SAMPLED = 400
 # The share of the past's rows that must agree with the calendar, and of the new ones, which may be
 # broken. The calendar may be that of another zone than the timestamps'.
 _IN_PAST, _IN_NEW = 0.95, 0.5
+# Any flag would agree with the hour of one of two zones.
+_FEW_VALUES = 6
 _ZONES = np.arange(-12, 16)
 # A running number correlates this well with the time or the rows' order. A price index does not.
 _STRAIGHT = 0.9999
-# A date that was cut to its week or month still correlates this well with the time.
-_IN_STEP = 0.7
 _CALENDAR_WORD = re.compile(
     r"\b(year|yr|quarter|qtr|month|week|weekday|day|hour|period|season|weekend|dow)\b"
 )
@@ -89,9 +89,10 @@ class Calendar:
             return (named or varies) and self._follows(values, self.stretches[self.coarse | named])
         numbers = values.cast(pl.Float64, strict=False).to_numpy()
         if kind == "date":
-            return _is_straight(numbers, self.lines[:1], _IN_STEP) and self._follows(
-                values, self.stretches
-            )
+            # Such as the first day of the row's month.
+            near = np.mean(np.abs(numbers - self.lines[0]) <= YEAR) >= _IN_PAST
+            recurring = [each for each in self.stretches if 2 * len(np.unique(each)) <= len(each)]
+            return bool(near) and self._follows(values, np.array(recurring))
         return (
             self._counts_the_calendar(numbers, named)
             or (varies and _is_straight(numbers[self.in_past], self.lines[:, self.in_past]))
@@ -102,7 +103,8 @@ class Calendar:
     def _counts_the_calendar(self, values: Float[np.ndarray, " rows"], named: bool) -> bool:
         equal = self.numbers == values
         # Daylight saving moves some of the rows to the next zone.
-        equal = equal[:, 1:] | equal[:, :-1]
+        if len(np.unique(values)) > _FEW_VALUES:
+            equal = equal[:, 1:] | equal[:, :-1]
         in_past, in_new = (equal[..., side].mean(axis=-1) for side in (self.in_past, ~self.in_past))
         # A minute that is always 0 agrees with any column that is mostly 0, but no better than 0 does.
         blindly = np.unique(values, return_counts=True)[1].max() / len(values)
@@ -125,13 +127,10 @@ class Calendar:
         return False
 
 
-def _is_straight(
-    values: Float[np.ndarray, " rows"],
-    lines: Float[np.ndarray, "lines rows"],
-    least: float = _STRAIGHT,
-) -> bool:
+def _is_straight(values: Float[np.ndarray, " rows"], lines: Float[np.ndarray, "lines rows"]) -> bool:
     known = np.isfinite(values)
     if known.sum() < 3:
         return False
     with np.errstate(all="ignore"):
-        return bool((np.abs(np.corrcoef(values[known], lines[:, known])[0, 1:]) > least).any())
+        correlations = np.corrcoef(values[known], lines[:, known])[0, 1:]
+    return bool((np.abs(correlations) > _STRAIGHT).any())

@@ -13,7 +13,8 @@ from ..io.cells import counted
 from ..schema.fields import Table
 from .clock import Clock, Seconds
 
-MOST_PERIODS = 100_000
+#: The most periods of each table; and the most periods times columns, which take about 2 kB each.
+MOST_PERIODS, _MOST_CELLS = 100_000, 1_000_000
 # Three days show a daily rhythm. Otherwise 20 is what the default level needs anyway.
 _FEWEST = {"hour": 72, "day": 20, "week": 20, "month": 20}
 # Older periods say little about how today's vary: two years, five, ten and thirty.
@@ -98,12 +99,13 @@ class Timeline:
                 + ", or a higher --level" * (needed > _FEWEST[every])
                 + "."
             )
-        if np.ptp(new.periods) >= MOST_PERIODS:
+        most = min(MOST_PERIODS, _MOST_CELLS // len(tables[0].columns))
+        if np.ptp(new.periods) >= most:
             raise ValueError(
                 f"{tables[1].name} spans {np.ptp(new.periods) + 1:,} {every}s, and the limit is "
-                f"{MOST_PERIODS:,}. Give a part of it, or a longer --every."
+                f"{most:,}. Give a part of it, fewer --columns or a longer --every."
             )
-        past, remarks = _to_learn_from(past, new, needed, every)
+        past, remarks = _to_learn_from(past, new, needed, most, every)
         covered = np.ones(len(new.span))
         if len(covered) > 1:
             covered[[0, -1]] = _covered(new, past)
@@ -170,7 +172,7 @@ def _placed(seconds: Seconds, clock: Clock) -> _Rows:
     return rows[(rows.periods >= kept[0]) & (rows.periods <= kept[-1])]
 
 
-def _to_learn_from(past: _Rows, new: _Rows, needed: int, every: str) -> tuple[_Rows, list[str]]:
+def _to_learn_from(past: _Rows, new: _Rows, needed: int, most: int, every: str) -> tuple[_Rows, list[str]]:
     """The past without its oldest periods, those that are judged, and those cut off at its ends."""
     notes = []
     gap = int(new.periods[0] - past.periods[-1]) - 1
@@ -185,7 +187,7 @@ def _to_learn_from(past: _Rows, new: _Rows, needed: int, every: str) -> tuple[_R
         notes.append("The new table does not come after the past, so no trend is carried on.")
     distinct = np.unique(past.periods)
     oldest = min(distinct[-1] - _LONGEST_PAST[every] + 1, distinct[-min(5 * needed, len(distinct))])
-    oldest = max(oldest, distinct[-1] - MOST_PERIODS)
+    oldest = max(oldest, min(distinct[-1] - most + 1, distinct[-needed]))
     if oldest > distinct[0]:
         past = past[past.periods >= oldest]
         notes.append(f"Learned from the past's last {counted(len(past.span), every)}.")
