@@ -140,6 +140,13 @@ def test_closed_weekends_are_ordinary_and_a_closed_tuesday_is_not():
     assert [n for n, each in enumerate(periods, 35) if each.alarm and not each.rows] == [43]
 
 
+def test_a_wrong_time_zone_shows_in_a_column_with_a_daily_course():
+    hour = pl.col("at").dt.hour() + 8 * (DAY == 30)
+    table = orders(32).with_columns(pl.col("price") + 2 * (hour * np.pi / 12).sin())
+    period = watch(*split(table, 28), time="at").periods[2]
+    assert (period.columns[0], kinds(period)[0]) == ("price", "relationship")
+
+
 def test_one_row_a_day_with_a_season(rng):
     days = np.arange(1200)
     heat = 10 * np.sin(2 * np.pi * days / 365.25) + rng.normal(size=1200)
@@ -178,6 +185,7 @@ def test_columns_that_restate_the_time_are_set_aside():
     assert restating.keys().isdisjoint(name for each in result.periods for name in each.columns)
 
 
+@pytest.mark.slow
 def test_the_time_may_come_in_parts_and_rows_in_any_order():
     table = orders(42).with_columns(pl.col("at").dt.truncate("1h")).drop("id")
     expected = watch(*split(table, 35), time="at")

@@ -93,7 +93,7 @@ class Timelines:
         near = values.clip(low - reach, high + reach)
         title = track.measure
         if track.unit != track.measure:
-            title += f" ({track.unit or 'own units'})" * (track.measure != "correlation")
+            title += f" ({track.unit or 'own units'})" * ("correlation" not in track.measure)
         if (near != values).any():
             title += "; far values at the edge"
         up = Scale.linear([*near.tolist(), low, high], title)

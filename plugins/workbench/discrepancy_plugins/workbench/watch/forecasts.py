@@ -99,7 +99,7 @@ class Forecaster:
         precisions = sizes / usual_size
         weights = precisions[:past].clip(max=1)
 
-        steady = np.array([each.kind in ("frozen", "stuck") for each in signals])
+        steady = np.array([each.kind in ("frozen", "stuck", "range") for each in signals])
         baseline = rhythm(timeline, values[:past], weights) * ~steady
         baseline += quantile(values[:past] - baseline[:past], 0.5)
         adjusted = values[:past] - baseline[:past]

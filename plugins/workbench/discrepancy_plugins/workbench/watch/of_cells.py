@@ -46,7 +46,10 @@ def duplicates(timeline: Timeline, columns: Sequence[tuple[Column, Column]]) -> 
     twice = timeline.sums(_repeats(timed, timeline))
     yield share((), "duplicates", "duplicated rows", twice, timeline.counts, side=1)
     copies = timeline.sums(_repeats(hashes, timeline)) - twice
-    if len(columns) >= _FEWEST_COLUMNS and copies[: timeline.past].sum() < _MOST_REPEATS * timeline.past_rows:
+    if (
+        len(columns) >= _FEWEST_COLUMNS
+        and copies[: timeline.past].sum() < _MOST_REPEATS * timeline.past_rows
+    ):
         yield share((), "duplicates", "copies of earlier rows", copies, timeline.counts, side=1)
 
 

@@ -13,7 +13,7 @@ from scipy.special import ndtri
 
 from ..compare.placeholders import are_placeholders
 from ..schema.coded import Coded
-from ..schema.fields import Column, Field
+from ..schema.fields import YEAR, Column, Field
 from .signals import Series, Signal, ratio, share
 from .timeline import Timeline
 
@@ -28,6 +28,8 @@ _FARTHEST = 1e12
 # With fewer rows than this a period, a column's spread and extremes say little.
 _FEW_ROWS = 4
 _NEARLY_ALL = 0.85
+# The range is that of all but a few of the past's periods, this many times as far from the median.
+_FEW_BAD, _MARGIN = 3, 1.3
 # The standard deviation of a rounding error, in steps between values.
 _ROUNDING = 12**-0.5
 # The least noise that is believed, in standard deviations of the rows: of a typical value, of an
@@ -150,6 +152,8 @@ class Numbers:
         least = max(_LEAST_NOISE_OF_EXTREMES * within, step / 2)
         yield self._extreme(low, means, sizes, least, -1)
         yield self._extreme(high, means, sizes, least, 1)
+        if usual_size >= _FEW_ROWS and not self.is_sparse and self._has_a_range(means):
+            yield self._beyond(ordered, low, high, sizes)
         if usual_size >= _FEW_ROWS and len(distinct) > 2 and not self.is_sparse:
             yield self._spread(spreads / within, sizes)
             yield self._commonest(ordered, sizes)
@@ -207,6 +211,34 @@ class Numbers:
             weight=0.3,
             examples=lambda period: self._example(ends[period]),
         )
+
+    def _has_a_range(self, means: Series) -> bool:
+        """Whether the past has seen every season, and its thirds lie within its values' spread."""
+        if np.ptp(self.timeline.seconds[: self.timeline.past_rows]) < 0.98 * YEAR:
+            return False
+        past = means[: self.timeline.past]
+        thirds = [np.median(it) for it in np.array_split(past[~np.isnan(past)], 3) if len(it)]
+        return bool(np.ptp(thirds) < self.scale.forward(self.sample).std())
+
+    def _beyond(
+        self, ordered: Float[np.ndarray, " rows"], low: Series, high: Series, sizes: Series
+    ) -> Signal:
+        """Values well outside the range seen so far. Those just outside it move it along."""
+        past, middle = self.timeline.past, float(np.median(self.sample))
+        beyond = np.zeros(len(ordered), bool)
+        for side, ends in ((-1, low), (1, high)):
+            reaches = side * (ends / 2 - middle / 2)
+            known = np.sort(reaches[:past][sizes[:past] > 0])
+            usual = float(known[max(len(known) - 1 - _FEW_BAD, 0)])
+            bounds = np.full(len(sizes), usual)
+            for place in range(past, len(sizes)):
+                bounds[place] = usual
+                if usual < reaches[place] <= _MARGIN * usual:
+                    usual = float(reaches[place])
+            limits = np.repeat(_MARGIN * bounds, self.timeline.counts)
+            beyond |= side * (ordered / 2 - middle / 2) > limits
+        names, marked = (self.field.name,), self.timeline.sums(beyond)
+        return share(names, "range", "values out of range", marked, sizes, side=1, weight=0.3)
 
     def _commonest(self, ordered: Float[np.ndarray, " rows"], sizes: Series) -> Signal:
         """How many rows repeat the period's commonest value, such as a mean put in for gaps."""

@@ -1,11 +1,13 @@
 """Signals of how two columns go together, within a period and from one period to the next."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from jaxtyping import Float, Int
 
-from .signals import Signal, ratio
+from ..schema.fields import DAY, HOUR
+from .signals import Series, Signal, ratio
 from .timeline import Timeline
 
 Features = Float[np.ndarray, "features rows"]
@@ -19,6 +21,8 @@ _MOST_PAIRS = 200
 _WEAK, _STRONG = 0.2, 0.7
 # Fisher's transform would stretch the last digits of a correlation near 1 without limit.
 _SHRINK = 0.99
+# A column follows the time of day from this correlation.
+_DAILY = 0.3
 _FARTHEST = 4
 
 
@@ -35,8 +39,11 @@ def rows_to_read(timeline: Timeline) -> Int[np.ndarray, " rows"]:
 def correlations(
     timeline: Timeline, rows: Int[np.ndarray, " rows"], features: Features, names: Sequence[str]
 ) -> Iterator[Signal]:
-    """Each period's correlation between pairs of features, of which `names` has the columns."""
-    if len(set(names)) < 2 or len(rows) == 0:
+    """Each period's correlation between pairs of features, and of each with the time of day.
+
+    `names` has the features' columns. `features` are standardised in place.
+    """
+    if len(names) == 0 or len(rows) == 0:
         return
     periods, starts, counts = np.unique(
         timeline.of_row[rows], return_index=True, return_counts=True
@@ -60,28 +67,42 @@ def correlations(
         feature.clip(-_FARTHEST, _FARTHEST, out=feature)
     squares = np.array([sums(each**2) for each in features])
 
-    in_past = int(rows.searchsorted(timeline.past_rows))
-    sample = features[:, : in_past : in_past // _ROWS_TO_CHOOSE_BY + 1]
-    strengths = _strengths(sample, names)
-    pairs = _chosen(strengths)
-    weak = sum(strengths[pair] < _WEAK for pair in pairs)
-    for first, second in pairs:
-        size = np.minimum(sizes[first], sizes[second])
-        scale = np.sqrt(squares[first] * squares[second]) * (size >= _FEWEST_ROWS)
-        values = np.arctanh(_SHRINK * ratio(sums(features[first] * features[second]), scale))
-        rivals = weak if strengths[first, second] < _WEAK else len(pairs) - weak
-        yield Signal(
-            (names[first], names[second]),
+    def correlation(own: int, products: np.ndarray, scale: Series, size: Series) -> Signal:
+        scale = np.sqrt(squares[own] * scale) * (size >= _FEWEST_ROWS)
+        return Signal(
+            (names[own],),
             "relationship",
             "correlation",
             "",
-            values,
+            np.arctanh(_SHRINK * ratio(sums(products), scale)),
             (size - 3).clip(0),
             row_variance=1,
             least_noise=0.5 / np.sqrt(size.clip(1)),
             shown=lambda scores: (np.tanh(scores) / _SHRINK).clip(-1, 1),
-            weight=min(len(set(names)) / 2 / rivals, 1),
         )
+
+    in_past = int(rows.searchsorted(timeline.past_rows))
+    sampled = slice(0, in_past, in_past // _ROWS_TO_CHOOSE_BY + 1)
+    strengths = _strengths(features[:, sampled], names)
+    pairs = _chosen(strengths)
+    weak = sum(strengths[pair] < _WEAK for pair in pairs)
+    for first, second in pairs:
+        size = np.minimum(sizes[first], sizes[second])
+        signal = correlation(first, features[first] * features[second], squares[second], size)
+        rivals = weak if strengths[first, second] < _WEAK else len(pairs) - weak
+        weight = min(len(set(names)) / 2 / rivals, 1)
+        yield replace(signal, columns=(names[first], names[second]), weight=weight)
+
+    # A wrong time zone shows in a column that follows the time of day.
+    hours = (timeline.clock.wall(timeline.seconds[rows]) % DAY // HOUR).astype(int)
+    by_hour = np.bincount(hours[sampled], minlength=24)
+    for place, feature in enumerate(features if timeline.clock.every != "hour" else ()):
+        profile = np.bincount(hours[sampled], feature[sampled], 24) / by_hour.clip(1)
+        explained = (by_hour @ profile**2 - 24) / by_hour.sum()
+        if explained > _DAILY**2:
+            usual = profile[hours] * present[place]
+            signal = correlation(place, feature * usual, sums(usual**2), sizes[place])
+            yield replace(signal, measure="correlation with its usual course through the day")
 
 
 def balances(timeline: Timeline, levels: Sequence[Signal]) -> Iterator[Signal]:

@@ -127,7 +127,9 @@ class Calendar:
         return False
 
 
-def _is_straight(values: Float[np.ndarray, " rows"], lines: Float[np.ndarray, "lines rows"]) -> bool:
+def _is_straight(
+    values: Float[np.ndarray, " rows"], lines: Float[np.ndarray, "lines rows"]
+) -> bool:
     known = np.isfinite(values)
     if known.sum() < 3:
         return False

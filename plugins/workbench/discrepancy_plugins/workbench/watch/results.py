@@ -14,7 +14,7 @@ from .clock import Every
 ReasonKind = (
     Literal["missing", "half-empty", "duplicates", "stuck", "frozen"]
     | FindingKind
-    | Literal["rows", "level", "spread", "spike", "share", "relationship"]
+    | Literal["rows", "level", "spread", "range", "spike", "share", "relationship"]
 )
 
 

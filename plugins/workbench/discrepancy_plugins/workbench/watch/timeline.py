@@ -172,7 +172,9 @@ def _placed(seconds: Seconds, clock: Clock) -> _Rows:
     return rows[(rows.periods >= kept[0]) & (rows.periods <= kept[-1])]
 
 
-def _to_learn_from(past: _Rows, new: _Rows, needed: int, most: int, every: str) -> tuple[_Rows, list[str]]:
+def _to_learn_from(
+    past: _Rows, new: _Rows, needed: int, most: int, every: str
+) -> tuple[_Rows, list[str]]:
     """The past without its oldest periods, those that are judged, and those cut off at its ends."""
     notes = []
     gap = int(new.periods[0] - past.periods[-1]) - 1

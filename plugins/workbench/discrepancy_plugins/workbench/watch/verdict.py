@@ -107,7 +107,7 @@ def _reasons(signals: list[Signal], alarms: Alarms, period: int, rows: int) -> d
 
 def _best_account(reasons: dict[int, Reason]) -> int:
     """The gravest finding, or else the strongest change."""
-    strongest = max(each.score for each in reasons.values())
+    strongest = max(each.score * (each.kind != "range") for each in reasons.values())
     shifted = any(it.kind == "level" and it.score >= 0.8 * strongest for it in reasons.values())
 
     def rank(place: int) -> tuple[int, float]:
