@@ -41,6 +41,7 @@ nav:
   - Guides: [tests.md, dependence.md, training.md, objectives.md, devices.md]
   - Plugins:
       - plugins/workbench.md
+      - watch.md
       - tables.md
       - evaluation.md
       - plugins/autoregressive.md

@@ -28,7 +28,7 @@ class Watch(History):
         save_page("watch.html", path, {}, **page_values(self, names))
 
     def as_dict(self) -> dict[str, Any]:
-        """What `--json` prints: all but the tracks, and of the past only its ends and its length."""
+        """What `--json` prints: no tracks, and of the past only its ends and its length."""
         return {
             "periods": [asdict(each) for each in self.periods],
             "alarms": len(self.alarms),

@@ -59,10 +59,12 @@ class Alarms:
         errors = np.where([scoring.whole_columns(each) for each in faulty], np.nan, past.errors)
         judged = (timeline.counts[: timeline.past] > 0) | (expected_rows(past) > 0)
 
-        def threshold_of(scores: Panel) -> float:
-            return _threshold(scores.max(axis=1)[judged], faulty.any(axis=1)[judged], level)
+        spoiled = np.any(faulty[judged], axis=1)
 
-        # Bands widen with the errors that raise no alarm, so a first threshold says which those are.
+        def threshold_of(scores: Panel) -> float:
+            return _threshold(scores[judged].max(axis=1), spoiled, level)
+
+        # Bands widen with the errors that raise no alarm, so this needs a first threshold.
         tails = scoring.tails(errors)
         unrest = _Unrest(tails.error(np.full(len(signals), _CALM)))
         limits = scoring.limits(tails, threshold_of(scoring.held_out(errors)))

@@ -92,7 +92,7 @@ class Labels:
         )
 
     def _unseen_rows(self, present: Series) -> Bool[np.ndarray, " rows"]:
-        """Rows of a category that no earlier period has, or that the past lacks and came in large."""
+        """Rows of a category that is in no earlier period, or that came in large after the past."""
         of_row, past = self.timeline.of_row, self.timeline.past
         arrival = np.full(len(self.column.levels) + 1, len(present) - 1)
         np.minimum.at(arrival, self.codes, of_row)

@@ -256,7 +256,7 @@ class Numbers:
         def examples(period: int) -> tuple[Any, ...]:
             own = values[timeline.rows_of(period)]
             distinct, counts = np.unique(own[~np.isnan(own)], return_counts=True)
-            return self._example(distinct[counts.argmax()])
+            return self._example(float(distinct[counts.argmax()]))
 
         names, measure = (self.field.name,), "repeats of one value"
         others = (sizes - 1).clip(0)

@@ -27,7 +27,7 @@ _FARTHEST = 4
 
 
 def rows_to_read(timeline: Timeline) -> Int[np.ndarray, " rows"]:
-    """Rows from all through each period, in order. None if periods have too few for correlations."""
+    """Rows from all through each period, in order. None if periods have too few to correlate."""
     counts = timeline.counts
     if np.median(counts[counts > 0]) < _FEWEST_ROWS:
         return np.arange(0)

@@ -106,7 +106,7 @@ class Calendar:
         if len(np.unique(values)) > _FEW_VALUES:
             equal = equal[:, 1:] | equal[:, :-1]
         in_past, in_new = (equal[..., side].mean(axis=-1) for side in (self.in_past, ~self.in_past))
-        # A minute that is always 0 agrees with any column that is mostly 0, but no better than 0 does.
+        # A minute that is always 0 agrees with a column that is mostly 0, but only as 0 does.
         blindly = np.unique(values, return_counts=True)[1].max() / len(values)
         telling = named | (equal.mean(axis=-1) > (1 + blindly) / 2)
         return bool(((in_past >= _IN_PAST) & (in_new >= _IN_NEW) & telling).any())

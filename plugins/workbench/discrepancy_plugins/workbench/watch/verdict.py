@@ -86,7 +86,7 @@ def judge(
 
 
 def _reasons(signals: list[Signal], alarms: Alarms, period: int, rows: int) -> dict[int, Reason]:
-    """By the signal's place, the strongest first: one for each column, pair or fault of the rows."""
+    """By the signal's place, the strongest first: one a column, pair or fault of the rows."""
     found: dict[frozenset[str] | str, dict[int, Reason]] = defaultdict(dict)
     for place in np.flatnonzero(alarms.scores[period] > alarms.threshold).tolist():
         signal = signals[place]
@@ -150,16 +150,14 @@ def _tracks(
             if signal.kind in wanted:
                 main.setdefault(signal.columns, place)
     alarmed = np.flatnonzero(given.any(axis=0)).tolist()
-    return tuple(
-        Track(
-            signals[place].columns,
-            signals[place].measure,
-            signals[place].unit,
-            *(
-                signals[place].shown(it[:, place])
-                for it in (alarms.values, alarms.low, alarms.high)
-            ),
-            given[:, place],
+
+    def track(place: int) -> Track:
+        signal = signals[place]
+        values, low, high = (
+            signal.shown(each[:, place]) for each in (alarms.values, alarms.low, alarms.high)
         )
-        for place in dict.fromkeys([*main.values(), *alarmed])
-    )
+        return Track(
+            signal.columns, signal.measure, signal.unit, values, low, high, given[:, place]
+        )
+
+    return tuple(map(track, dict.fromkeys([*main.values(), *alarmed])))
