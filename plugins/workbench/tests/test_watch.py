@@ -124,6 +124,16 @@ def test_a_weekday_at_weekend_prices_alarms_and_a_lasting_shift_stays_up():
     assert all(each.columns[0] == "items" for each in periods[14:])
 
 
+def test_a_lasting_shift_stays_up_in_a_series_with_weather_of_its_own(rng):
+    shocks = rng.standard_t(6, 430)
+    pressure = np.convolve(shocks, 0.7 ** np.arange(30))[:430]  # its sd is 1.7
+    days = np.arange(430)
+    table = pl.DataFrame(
+        {"at": np.datetime64(START.date()) + days, "x": pressure + 13 * (days >= 410)}
+    )
+    assert all(each.alarm for each in watch(*split(table, 400), time="at").periods[10:])
+
+
 def test_bad_days_in_the_past_hide_nothing():
     table = orders(70).filter(DAY != 30)
     for day in (10, 24, 58):
@@ -220,6 +230,7 @@ def test_a_week_that_is_cut_off_is_not_half_empty():
     assert not result.periods[0].alarm and not result.periods[-1].alarm
 
 
+@pytest.mark.slow
 def test_a_gap_has_no_missing_periods_and_an_overlap_is_not_learned():
     table = orders(70)
     assert len(watch(table.filter(DAY < 35), table.filter(DAY >= 63), time="at").periods) == 7

@@ -96,7 +96,11 @@ class Timelines:
             title += f" ({track.unit or 'own units'})" * ("correlation" not in track.measure)
         if (near != values).any():
             title += "; far values at the edge"
-        up = Scale.linear([*near.tolist(), low, high], title)
+        if len(near) and (span := near.max() / 2 - near.min() / 2):
+            # A band that is far wider than the values must not flatten them.
+            low, high = max(low, near.min() - span), min(high, near.max() + span)
+        measure = "count" if track.unit == "rows" else "number"
+        up = Scale.linear([*near.tolist(), low, high], title, measure)
         marks = []
         for side in self.sides.values():
             side = side & known

@@ -10,6 +10,8 @@ from .watch_charts import LEGEND, Timelines
 from .watch_text import episodes, headline, is_beyond_chance, notes_of, subject
 
 _MOST_FIRST, _MOST_OPEN, _MOST_LISTED = 5, 12, 500
+# A score of this many times the threshold is no chance alarm.
+_BLATANT = 2
 # A line has at most the first number of points, and fewer so that the page has about the second.
 _MOST_POINTS, _POINTS_A_PAGE, _FEWEST_POINTS = 400, 30_000, 40
 
@@ -59,7 +61,8 @@ def page_values(result: History, names: tuple[str, str]) -> dict[str, Any]:
         own = [it for it in alarming if it.columns == each.reason.columns]
         # Of the tracks of whole rows, their count is the first.
         first.append((each, anchors[own[-1 if each.reason.kind == "duplicates" else 0]]))
-    grave = any(each.broken for each in found) or is_beyond_chance(result)
+    blatant = _BLATANT * result.threshold
+    grave = any(it.broken or it.reason.score > blatant for it in found) or is_beyond_chance(result)
     return {
         "result": result,
         "names": names,

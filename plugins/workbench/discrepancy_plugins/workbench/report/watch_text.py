@@ -86,10 +86,10 @@ def headline(result: History, found: list[Episode]) -> tuple[str, list[str]]:
     else:
         answer = f"None of {total} alarms."
     sentences = []
-    for label, broken in (("Looks broken", True), ("Unusual", False)):
+    for broken in dict.fromkeys(each.broken for each in found):
         names = dict.fromkeys(subject(it.reason.columns) for it in found if it.broken == broken)
-        if names:
-            sentences.append(f"{label}: {listed(list(names), _MOST_NAMED)}.")
+        label = "Looks broken" if broken else "Unusual"
+        sentences.append(f"{label}: {listed(list(names), _MOST_NAMED)}.")
     chance = f"About {percent(result.level)} of ordinary {every}s alarm"
     if (expected := round(result.level * len(result.periods))) and alarms:
         chance += f", which would be {expected:,} here"

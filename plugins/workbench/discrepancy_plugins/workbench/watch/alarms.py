@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from .faults import Faults, expected_rows
 from .forecasts import BLATANT, Forecaster, Forecasts, Review
-from .robust import Each, Panel, quantile
+from .robust import Each, Panel, quantile, spread
 from .signals import Signal
 from .tails import Tails
 from .timeline import Timeline
@@ -18,6 +18,8 @@ from .timeline import Timeline
 _FOLDS = 10
 # A lasting alarm ends at the latest when its error is as common as this normal deviate.
 _SETTLED = 2.2
+# It begins this many of the signal's own standard deviations out, or at this many times the limit.
+_OUT_OF_ITS_RANGE, _ALWAYS_BLATANT = 2.5, 3
 # These kinds have heavier tails than a short past shows.
 _LEAST_TAIL_WEIGHTS = {"wild": 0.3, "spread": 0.2, "relationship": 0.2, "share": 0.2}
 # A past period is far out at this many times the median score. At least a few are forgiven.
@@ -76,8 +78,9 @@ class Alarms:
         gates = np.where(scoring.sides == 0, limits, np.minimum(limits, faults.limits))
 
         lasting = np.zeros(len(signals), bool)
-        # Where the past has jumped and stayed, that is how the signal moves.
-        jumps = ((np.abs(errors) > BLATANT * limits) & ~np.isnan(forecaster.learned)).any(axis=0)
+        # A sudden move within the range that a signal roams anyway may be its ordinary course.
+        roaming = spread(forecaster.learned) * forecaster.unit / quantile(past.deviations, 0.5)
+        blatant = (_OUT_OF_ITS_RANGE * roaming / limits).clip(BLATANT, _ALWAYS_BLATANT)
         settled = tails.error(np.full(len(signals), _SETTLED))
 
         def review(_: int, errors: Each) -> Review:
@@ -87,8 +90,8 @@ class Alarms:
             unrest.record(errors, unusual)
             # Hysteresis: forecasts grow vague while values are not learned from, and that alone
             # must not end a blatant alarm. The value has to come halfway back.
-            lasting[:] = excess > np.where(lasting, 1, BLATANT)
-            narrow = np.where(lasting & ~jumps, np.maximum(sizes / 2, settled) / limits, np.inf)
+            lasting[:] = excess > np.where(lasting, 1, blatant)
+            narrow = np.where(lasting, np.maximum(sizes / 2, settled) / limits, np.inf)
             unrest.widths[-1] = np.minimum(unrest.widths[-1], narrow)
             return Review(unusual, scoring.whole_columns(lasting))
 

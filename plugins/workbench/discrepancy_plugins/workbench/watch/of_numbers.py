@@ -270,7 +270,7 @@ class Numbers:
             sizes * (low == high),
             sizes,
             side=1,
-            examples=lambda period: self._example(low[period]),
+            examples=lambda period: self._example(float(low[period])),
         )
 
     def _runs(self, low: Series, high: Series, sizes: Series) -> Signal:
@@ -291,7 +291,7 @@ class Numbers:
             least_noise=_LEAST_NOISE_OF_A_RUN,
             shown=lambda roots: roots.clip(0) ** 2,
             side=1,
-            examples=lambda period: self._example(low[period]),
+            examples=lambda period: self._example(float(low[period])),
         )
 
     def _placeholders(

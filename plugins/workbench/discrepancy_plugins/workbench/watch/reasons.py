@@ -24,16 +24,18 @@ def reason(signal: Signal, alarms: Alarms, period: int, place: int, rows: int) -
         float(signal.shown(each[period, place, None])[0])
         for each in (alarms.values, alarms.expected, alarms.low, alarms.high)
     )
-    kind = _kind(signal, value, expected)
+    kind = _kind(signal, value, expected, high)
     values = signal.examples(period) if kind in FINDINGS else ()
     if signal.kind == "rows":
         # A period that is only partly covered has its value scaled up, and its rows not.
         expected *= rows / value if rows else 1
-        summary = f"{f'{rows:,}' if rows else 'none'}, where about {expected:,.0f} were expected"
+        summary = f"{f'{rows:,}' if rows else 'none'}, against about {expected:,.0f} expected"
     elif kind == "vanished":
         summary = "missing from the new table"
     elif kind == "stuck":
         summary = "the same value in every row"
+    elif signal.kind == "frozen":
+        summary = f"the same value for {value + 1:,.0f} {signal.unit}"
     elif kind == "wild":
         summary = f"a value far {'above' if 'highest' in signal.measure else 'below'} the others"
     else:
@@ -53,7 +55,7 @@ def reason(signal: Signal, alarms: Alarms, period: int, place: int, rows: int) -
     return Reason(signal.columns, kind, float(alarms.scores[period, place]), values, summary)
 
 
-def _kind(signal: Signal, value: float, expected: float) -> ReasonKind:
+def _kind(signal: Signal, value: float, expected: float, high: float) -> ReasonKind:
     """A finding must be material. Short of that, it is a change like any other."""
     material = value > MATERIAL_RATIO * expected
     match signal.kind:
@@ -64,6 +66,8 @@ def _kind(signal: Signal, value: float, expected: float) -> ReasonKind:
         case "spike" if material:
             return "placeholder"
         case "type" if value < _RETYPED:
+            return "spike"
+        case "frozen" if value < 2 * high:
             return "spike"
         case "wild" if not material:
             return "spread"

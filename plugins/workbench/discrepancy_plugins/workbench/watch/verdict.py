@@ -154,7 +154,8 @@ def _tracks(
     def track(place: int) -> Track:
         signal = signals[place]
         values, low, high = (
-            signal.shown(each[:, place]) for each in (alarms.values, alarms.low, alarms.high)
+            signal.shown(np.where(np.isnan(signal.values), np.nan, each[:, place]))
+            for each in (alarms.values, alarms.low, alarms.high)
         )
         return Track(
             signal.columns, signal.measure, signal.unit, values, low, high, given[:, place]

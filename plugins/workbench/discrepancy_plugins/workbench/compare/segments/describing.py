@@ -155,11 +155,7 @@ def _measure(gauge: Gauge, inside: Members) -> tuple[str, float]:
 def _profile(gauge: Gauge, where: Where) -> Profile:
     if len(where) == 1 and (where[0].is_range or where[0].stop - where[0].start == 1):
         return gauge.across(where[0].cuts, where[0])
-<<<<<<< HEAD
-    holds = [each.holds() for each in where]
-=======
     holds = [each.holds(gauge.rows) for each in where]
->>>>>>> report
     names = {
         1: [str(where[0]), "other rows"],
         2: ["both", *(f"only {it}" for it in where), "neither"],

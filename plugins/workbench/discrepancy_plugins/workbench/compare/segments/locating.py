@@ -149,21 +149,6 @@ class Locator:
         """The clearest first. A later one must hold on the rows that its column has left."""
         rows, every = self._pool.rows, np.ones(len(self._pool.rows), bool)
         named: list[Candidate] = []
-<<<<<<< HEAD
-        # A change in a column makes every condition on it pick other rows than before.
-        moved: set[str] = set()
-        related: set[str] = set()
-
-        trials = [Trial(self._pool, each.candidate, self._weights) for each in proposals]
-        pairs = [
-            (it, own)
-            for it, own in zip(trials, proposals, strict=True)
-            if it.changed(own.unseen, level)
-        ]
-        for trial, proposal in sorted(pairs, key=lambda each: -each[0].clarity):
-            candidate, column = proposal.candidate, proposal.candidate.aspect.column
-            if column.name in related or _rests_on(candidate, moved):
-=======
         for proposal in sorted(proposals, key=lambda each: -each.trial.clarity(every)):
             candidate = proposal.trial.candidate
             # A change in a column makes every condition on it pick other rows than before.
@@ -174,7 +159,6 @@ class Locator:
                 _rests_on(candidate, moved)
                 or members(candidate.where, rows[left]).sum() < FEWEST_ROWS
             ):
->>>>>>> report
                 continue
             pool, unseen = self._pool[left], proposal.unseen[left]
             p_value = Trial(pool, candidate).p_value(unseen) / proposal.weight

@@ -65,17 +65,9 @@ class Gauge:
         column = self.aspect.column
         if self.aspect.kind == "share":
             return f"share with {column.name} = {Cuts(column).value(self.aspect.code)}"
-<<<<<<< HEAD
-        return (
-            f"share with {column.name} empty"
-            if self.aspect.is_share
-            else (f"{self.centre} of {column.name}")
-        )
-=======
         if self.aspect.kind == "empty":
             return f"share of empty cells in {column.name}"
         return f"{self.centre} of {column.name}"
->>>>>>> report
 
     def sides(self, inside: Members) -> list[Members]:
         """Which of these rows have a value, in A and in B."""

@@ -117,13 +117,7 @@ class Trial:
         if (weights := self.pool.weights) is not None:
             rivals.append(_Rival(_in_deviations(values, weights), inside, weights))
         for condition in where:
-<<<<<<< HEAD
-            near = np.all(
-                [self._every, *(it.holds(rows) for it in where if it != condition)], axis=0
-            )
-=======
             near = members(tuple(each for each in where if each != condition), rows)
->>>>>>> report
             rivals.append(_Rival(self._diluted(near), inside, of_all=False))
         if self._has_range:
             by_rank = np.all([each.holds_by_rank(rows) for each in where], axis=0)
