@@ -42,6 +42,7 @@ nav:
   - Guides: [tests.md, conditional.md, dependence.md, training.md, objectives.md, devices.md]
   - Plugins:
       - plugins/workbench.md
+      - watch.md
       - tables.md
       - ranking.md
       - evaluation.md

@@ -16,8 +16,11 @@ from .ranks import rank_columns
 from .report.comparison import Comparison
 from .report.evaluation import Evaluation
 from .report.ranking import Ranking
+from .report.watch import Watch
 from .synthesis.fitting import fit_table
 from .synthesis.model import TableModel, load_table
+from .watch.results import PeriodResult, Reason
+from .watching import watch
 
 __all__ = [
     "Bar",
@@ -27,16 +30,20 @@ __all__ = [
     "Finding",
     "Mix",
     "Period",
+    "PeriodResult",
     "RankedColumn",
     "Ranking",
+    "Reason",
     "RelationshipResult",
     "Segment",
     "TableModel",
     "TypicalRow",
+    "Watch",
     "compare",
     "evaluate",
     "fit_table",
     "information_scores",
     "load_table",
     "rank_columns",
+    "watch",
 ]
