@@ -5,7 +5,8 @@ from ._backend.streams import host_rng
 from ._backend.tracing import trace_floats
 from ._data.dependence import Dependence, find_dependence, find_paired_dependence
 from ._data.distances import distances, largest, pairwise, squared_distances, squared_mmd
-from ._data.files import atomic_write
+from ._data.files import atomic_write, read_file, write_file
+from ._data.frames import column_names
 from ._data.groups import clustered_variance, few_groups_factor, mean_score, two_sample_variance
 from ._data.ranks import middle_ranks, rank_transform
 from ._data.reading import DataPair, read_pair, read_values
@@ -50,6 +51,7 @@ __all__ = [
     "as_key",
     "atomic_write",
     "clustered_variance",
+    "column_names",
     "cross_fit",
     "deal_groups",
     "device_count",
@@ -72,6 +74,7 @@ __all__ = [
     "pairwise",
     "positive",
     "rank_transform",
+    "read_file",
     "read_pair",
     "read_values",
     "scaled",
@@ -83,4 +86,5 @@ __all__ = [
     "train_pair_critic",
     "two_sample_variance",
     "unpaired",
+    "write_file",
 ]

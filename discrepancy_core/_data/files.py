@@ -54,7 +54,14 @@ def leftovers(path: Path) -> list[Path]:
 def write_file(
     path: Path, content: str, arrays: Mapping[str, np.ndarray], header: Mapping[str, Any]
 ) -> None:
-    """Write arrays and a JSON header, with their checksum. `content` says what they are."""
+    """Write arrays and a JSON header to one safetensors file, atomically and with a checksum.
+
+    Args:
+        path: The file to write.
+        content: What it holds, in a word, such as `"model"`.
+        arrays: By name.
+        header: Anything that JSON can hold.
+    """
     # Through JSON and back, so that the checksum is of the header as a reader will find it.
     saved = json.loads(json.dumps({"content": content, "format_version": FORMAT_VERSION, **header}))
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
@@ -65,7 +72,18 @@ def write_file(
 
 
 def read_file(path: Path, content: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    """The arrays and the migrated header of a file that must hold this `content`."""
+    """Read what `write_file` wrote. No code is run.
+
+    Args:
+        path: The file.
+        content: What it must hold.
+
+    Returns:
+        The arrays, and the header as the current format version has it.
+
+    Raises:
+        ValueError: The file is damaged, holds something else, or is from a newer release.
+    """
     if not path.is_file():
         raise FileNotFoundError(f"There is no {content} file at {path}.")
     try:

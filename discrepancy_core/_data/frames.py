@@ -13,7 +13,14 @@ _TIME_TYPE = re.compile("date|time|duration", re.IGNORECASE)  # in the name of a
 
 
 def column_names(data: Any) -> list[Any]:
-    """The names of a pandas, Polars, Arrow or structured NumPy table; none for anything else."""
+    """Read a table's column names.
+
+    Args:
+        data: A pandas, Polars, Arrow or structured NumPy table, or any other sample.
+
+    Returns:
+        The names in order; none for a sample that has none.
+    """
     if isinstance(data, np.ndarray):
         return list(data.dtype.names or ())
     # The `columns` of an Arrow table are its arrays.

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
-from discrepancy_plugins.monitor import Monitor, _averages, _container
+from discrepancy_core import extend
+from discrepancy_plugins.monitor import Monitor, _averages
 
 NAMES = ["price", "weight", "count", "version"]
 FIXTURE = Path(__file__).with_name("layout-1") / "monitor.safetensors"
@@ -153,7 +154,7 @@ def test_bad_files_are_refused(tmp_path):
         with pytest.raises(ValueError, match="damaged"):
             Monitor.load(path)
     for content, header, said in (("monitor", {"layout": 2}, "Upgrade"), ("model", {}, "a model")):
-        _container.write_file(path, content, {}, header)
+        extend.write_file(path, content, {}, header)
         with pytest.raises(ValueError, match=said):
             Monitor.load(path)
 

@@ -375,3 +375,12 @@ def test_the_filter_agrees_with_the_joint_normal_distribution(rng):
         )
     assert state.mean == pytest.approx(gains @ values[seen])
     assert state.variance + noise == pytest.approx(covariance[8, 8] - gains @ covariance[seen, 8])
+
+
+@pytest.mark.parametrize(("sales", "alarm"), [(100.0, False), (170.0, True)])
+def test_the_new_table_may_be_one_row(tmp_path, sales, alarm):
+    values = np.append(np.random.default_rng(0).normal(100, 5, 90).round(1), sales)
+    table = pl.DataFrame({"date": np.datetime64("2026-01-05") + np.arange(91), "sales": values})
+    table[90:].write_csv(tmp_path / "today.csv")
+    [today] = watch(table[:90], tmp_path / "today.csv", time="date").periods
+    assert (today.rows, today.alarm) == (1, alarm)

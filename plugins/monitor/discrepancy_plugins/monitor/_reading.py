@@ -95,8 +95,4 @@ def _checked(rows: Any) -> Shaped[np.ndarray, "rows *example"]:
 
 def _names(data: Any) -> tuple[Name, ...]:
     """Those of a data frame or a structured array, as JSON can hold them."""
-    if isinstance(data, np.ndarray):
-        return data.dtype.names or ()
-    names = getattr(type(data), "column_names", None) and data.column_names
-    names = names or getattr(data, "columns", ())
-    return tuple(each if type(each) is int else str(each) for each in names)
+    return tuple(each if type(each) is int else str(each) for each in extend.column_names(data))

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_origin
 
 import numpy as np
 
-from ._container import read_file, write_file
+from discrepancy_core import extend
 
 Arrays = dict[str, np.ndarray]
 _Record = TypeVar("_Record")
@@ -17,11 +17,11 @@ _LAYOUT = 1
 
 
 def write_monitor(path: Path, arrays: Arrays, header: Mapping[str, Any]) -> None:
-    write_file(path, "monitor", arrays, {"layout": _LAYOUT, **header})
+    extend.write_file(path, "monitor", arrays, {"layout": _LAYOUT, **header})
 
 
 def read_monitor(path: Path) -> tuple[Arrays, dict[str, Any]]:
-    arrays, header = read_file(path, "monitor")
+    arrays, header = extend.read_file(path, "monitor")
     if header["layout"] > _LAYOUT:
         raise ValueError(
             f"{path} has layout {header['layout']}, but this release reads up to {_LAYOUT}. "

@@ -63,5 +63,5 @@ def watch(
         ignore=[each for each in settings.ignore if name_key(each) not in keys],
         keep=[*settings.keep, *names],
     )
-    before, after = read_tables({"past": past, "new": new}, settings)
+    before, after = read_tables({"past": past, "new": new}, settings, fewest_rows=1)
     return Watch(**vars(judge(before, after, names, every, level, settings)))

@@ -1,6 +1,5 @@
 """A column that names whose rows they are, as a customer id does, if rows of a name are alike."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,8 +14,6 @@ from ..schema.fields import LABELLED, Column
 from ..schema.sensitivity.hints import Hints
 from .matching import Matched
 
-# Those whom a study follows, beyond the people and keys that `Hints` knows.
-_UNIT = r"\b(subject|participant|respondent|individual|household|account|session|device|firm)$"
 # With fewer values in a table, a column is a category. With no name to go by it takes more.
 _FEWEST_NAMED, _FEWEST_UNNAMED = 8, 20
 _MOST_SHARED = 0.5  # of the rows hold a value that both tables have, where each names its own
@@ -47,18 +44,13 @@ def find_identifier(tables: Matched, options: Options) -> Identifier | None:
         others = [each for each in tables.columns if each.name != name]
         effect = _design_effect(sides, others)
         # Compared as it is, it would differ only because each table has its own people.
-        is_in_the_way = name in compared and _is_named(name) and _is_apart(compared[name])
+        is_in_the_way = name in compared and Hints.of(name).owner and _is_apart(compared[name])
         if others and (effect > 1 or is_in_the_way):
             found.append((effect, key))
     if not found:
         return None
     sides = [table.columns[max(found)[1]] for table in tables.tables]
     return Identifier(sides[0].field.name, tuple(_originals(each.values) for each in sides))
-
-
-def _is_named(name: str) -> bool:
-    hints = Hints.of(name)
-    return hints.key or hints.person or re.search(_UNIT, hints.words) is not None
 
 
 def _is_apart(column: Coded) -> bool:
@@ -73,7 +65,7 @@ def _may_identify(sides: tuple[Column, Column], compared: Coded | None, options:
         if compared is None or options.chose(field.name) or not _is_apart(compared):
             return False
         is_label = field.kind in LABELLED
-        if _is_named(field.name):
+        if Hints.of(field.name).owner:
             is_label |= field.spelling.integer
         else:
             is_label = (is_label or field.private) and not Hints.of(field.name).thing

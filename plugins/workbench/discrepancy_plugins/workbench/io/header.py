@@ -120,6 +120,8 @@ def _holds_units(row: Row, body: list[Row]) -> bool:
     """Whether a row below the names is a rule, or has units such as `kg` above the numbers."""
     if all(re.fullmatch(r"[-=:+ ]{3,}", cell) for cell in row.cells if cell):
         return True
+    if not body:
+        return False
     only_units = len(row.cells) > 1 and all(
         usual_shape(column) == "number" != shape_of(cell)
         and cell.lower() not in (*MISSING_WORDS, *column)

@@ -1,6 +1,5 @@
 """Which rows of a table belong together, as the user says or as the rows show."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,8 +17,6 @@ from .single import information
 from .variables import Labels, Variable
 
 _WAY_OUT = "--independent turns that off."
-# Those whom a study follows, beyond the people and keys that `Hints` knows.
-_UNIT = r"\b(subject|participant|respondent|individual|household|account|session|device|firm)$"
 _FEWEST_GROUPS = 8  # With fewer values, a column is a category whatever its name.
 _LEAST_REPEATS = 0.05  # of the rows
 _MOST_OTHERS = 0.1  # of a number's repeats have another target, where the pair may be a copy
@@ -79,9 +76,8 @@ def by_identifier(
 def _may_identify(field: Field) -> bool:
     """Whether a column may say whose rows they are, by its values or by its name."""
     hints = Hints.of(field.name)
-    is_named = hints.key or hints.person or re.search(_UNIT, hints.words) is not None
     is_label = field.kind in LABELLED or field.spelling.integer
-    return field.kind == "identifier" or (is_named and is_label and not hints.thing)
+    return field.kind == "identifier" or (hints.owner and is_label and not hints.thing)
 
 
 def by_rows(x: Sequence[Variable], y: Sequence[Variable]) -> Grouping:

@@ -33,12 +33,15 @@ class _Sheet:
     notes: list[str]
 
 
-def read_tables(sources: Mapping[str, Source], options: Options) -> list[Table]:
+def read_tables(
+    sources: Mapping[str, Source], options: Options, fewest_rows: int = 2
+) -> list[Table]:
     """Read tables so that a column has the same kind and sensitivity in all that have it.
 
     Args:
         sources: Each table, under what messages call it if it has no path.
         options: What the user said about reading them.
+        fewest_rows: A table with fewer is refused.
 
     Returns:
         The tables, in order. Each has its own spelling of a column.
@@ -47,7 +50,8 @@ def read_tables(sources: Mapping[str, Source], options: Options) -> list[Table]:
     if names.count("standard input") > 1:
         raise ValueError("Only one table can come from standard input. Give the other as a file.")
     with ThreadPoolExecutor(THREADS) as pool:
-        sheets = list(pool.map(partial(_read_sheet, options=options), sources.values(), names))
+        read = partial(_read_sheet, options=options, fewest_rows=fewest_rows)
+        sheets = list(pool.map(read, sources.values(), names))
         known = [name for sheet in sheets for name, _ in sheet.columns.values()]
         check_named(options.named, known)
         keys = list(dict.fromkeys(name_key(name) for name in known if options.reads(name)))
@@ -72,10 +76,11 @@ def check_named(names: Iterable[str], known: Iterable[str]) -> None:
             raise ValueError(f"There is no column named {name!r}. {hint}")
 
 
-def _read_sheet(source: Source, name: str, options: Options) -> _Sheet:
+def _read_sheet(source: Source, name: str, options: Options, fewest_rows: int) -> _Sheet:
     cells = read_cells(source, name, options)
-    if not cells.columns or len(cells.columns[0]) < 2:
-        raise ValueError(f"{name} has fewer than 2 rows of data. Give at least 2 under a header.")
+    if not cells.columns or len(cells.columns[0]) < fewest_rows:
+        found = "no rows" if fewest_rows == 1 else f"fewer than {fewest_rows} rows"
+        raise ValueError(f"{name} has {found} of data. Give at least {fewest_rows} under a header.")
     columns, notes = {}, list(cells.notes)
     for place, (given, values) in enumerate(zip(cells.names, cells.columns, strict=True)):
         given = given.strip()

@@ -23,6 +23,7 @@ _THING = (
     r"industr|species|status|reason|code|zip|version|colou?r|race|ethnic|month|descr|label|\btag|"
     r"page|path|campaign|variant|plan\b|size|genre|breed|diagnos"
 )
+_STUDIED = r"\b(subject|participant|respondent|individual|household|account|session|device|firm)$"
 _TIME = r"time|date|epoch|\b(ts|at)$|created|updated"
 
 
@@ -38,6 +39,7 @@ class Hints:
         person: As `customer` does, or anything else of which there is one for each.
         thing: Products, places or other kinds of thing.
         time: Dates or times.
+        owner: Whose rows they are: a key, a person, or anyone else whom a study follows.
     """
 
     words: str
@@ -47,6 +49,7 @@ class Hints:
     person: bool
     thing: bool
     time: bool
+    owner: bool
 
     @classmethod
     def of(cls, name: str) -> Self:
@@ -65,4 +68,5 @@ class Hints:
             person=says(_PERSON),
             thing=says(_THING) and not says(_PERSON),
             time=says(_TIME),
+            owner=says(_KEY) or says(_PERSON) or says(_STUDIED),
         )
