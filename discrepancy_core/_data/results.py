@@ -150,8 +150,8 @@ class TestResult:
         p_value: (1 + permuted statistics at least as large) / (1 + permutations).
         effect_size: How far apart the samples' means lie in the features that the test reads,
             in standard deviations and with chance taken off. Unlike the p-value it does not
-            sharpen with more rows: 0.2 is small and 0.8 large. A test of independence gives the
-            correlation that two normal variables of the same mutual information would have.
+            sharpen with more rows: 0.2 is small and 0.8 large. A test of independence gives a
+            correlation, as a rule that of two normal variables of the same mutual information.
         diagnostics: How the number came about; the keys depend on the method. A sentence under
             `"note"` is printed with the result.
     """
