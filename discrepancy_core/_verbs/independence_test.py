@@ -55,8 +55,8 @@ def independence_test(
 
     Returns:
         The information in nats as the statistic, its p-value, and as the effect size the
-        correlation of two normal variables that share as much. A method with a test of its own, such
-        as `hsic`, may have another statistic.
+        correlation of two normal variables that share as much. A method with a test of its own,
+        such as `hsic`, may have another statistic.
 
     Examples:
         A parabola has no correlation, but no shuffle comes near its dependence.
