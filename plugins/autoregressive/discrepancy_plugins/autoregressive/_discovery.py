@@ -20,6 +20,10 @@ _MOST_IMPURE = 0.2
 # What a lookup must save, in nats, beyond twice the cost of writing it down.
 _LEAST_EVIDENCE = 10.0
 _MOST_LOOKUPS = 4
+# A lookup is tried if its target changes less than this share as often as in random order.
+_MOST_CHANGES = 0.15
+# With a smaller share of rows that repeat a value, the source's neighbouring values are compared.
+_FEWEST_REPEATS = 0.05
 # A pair of values is impossible if it never occurs where independence would give this many rows.
 _LEAST_EXPECTED = 8.0
 _MOST_ORDERS = 8
@@ -101,9 +105,10 @@ def _promising(groups: _Groups, codes: Int[np.ndarray, "targets rows"]) -> list[
     by_chance = np.diff(codes) != 0
     within = np.diff(groups.of_rows[order]) == 0
     # One large group, such as that of all rare labels, must not outvote the others.
-    votes = within / groups.sizes[groups.of_rows[order][1:]] if within.mean() > 0.05 else ~within
+    sizes = groups.sizes[groups.of_rows[order][1:]]
+    votes = within / sizes if within.mean() > _FEWEST_REPEATS else ~within
     rates = changes @ votes.astype(np.float32) / votes.sum()
-    return np.flatnonzero(rates < 0.15 * by_chance.mean(axis=1)).tolist()
+    return np.flatnonzero(rates < _MOST_CHANGES * by_chance.mean(axis=1)).tolist()
 
 
 def _steps(

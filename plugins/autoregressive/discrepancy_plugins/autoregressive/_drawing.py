@@ -4,6 +4,7 @@ The networks run on the device. The cells are made on the host, in double precis
 or a copy of earlier cells is exact.
 """
 
+import math
 from collections.abc import Callable
 
 import jax
@@ -20,19 +21,23 @@ from ._rules import Cells, Selection
 
 # A cell that breaks a rule gets more tries, several at once. After the last its row is given up.
 _MORE_TRIES = (7, 120)
+_ALIGNMENT = 64  # bytes
 
 
 def _by_members(function: Callable[..., PyTree]) -> Callable[..., PyTree]:
     """Compile a function of one network for an ensemble, whose members each take a strip of rows.
 
     `turn` moves the members along the strips, so that a row meets other ones in other columns.
+    The inputs come cut into strips, and the function's last argument is cut here.
     """
 
-    def of_ensemble(ensemble: Network, turn: int, *arguments: PyTree) -> PyTree:
+    def of_ensemble(
+        ensemble: Network, turn: int, inputs: Float[Array, "members inputs strip"], more: PyTree
+    ) -> PyTree:
         members = len(ensemble.weights.first)
         turned = jax.tree.map(lambda each: each[(jnp.arange(members) + turn) % members], ensemble)
-        strips = jax.tree.map(lambda each: each.reshape(*each.shape[:-1], members, -1), arguments)
-        results = jax.vmap(function, (0, *(-2 for _ in arguments)), -2)(turned, *strips)
+        strips = jax.tree.map(lambda each: each.reshape(*each.shape[:-1], members, -1), more)
+        results = jax.vmap(function, (0, 0, -2), -2)(turned, inputs, strips)
         return jax.tree.map(lambda each: each.reshape(*each.shape[:-2], -1), results)
 
     return jax.jit(of_ensemble)
@@ -99,10 +104,18 @@ class Block:
         self.log_weights[~conditional.is_valid(self.cells, slice(None))] = -np.inf
         self._add_features(conditional, bases)
 
-    def solve(self, conditional: Conditional, network: Network, formula: Formula) -> None:
-        """Add a column with the value that a given total leaves for it."""
-        values = conditional.margin.grid.round(formula(self.table))
+    def solve(
+        self, conditional: Conditional, network: Network, formula: Formula, result_step: float
+    ) -> None:
+        """Add a column with the value that a given result, the formula's first column, leaves."""
+        margin = conditional.margin
+        values = margin.grid.round(formula(self.table))
         self.fix(conditional, network, values)
+        if not formula.is_sum:
+            # The Jacobian: how many of the column's steps round to the same product.
+            slopes = np.abs(formula.weights[0] * values / self.table[formula.columns[0]])
+            steps = np.fmax(slopes * result_step / margin.step, 1 if margin.grid.step else 1e-300)
+            self.log_weights += np.log(steps)
 
     def restore(self, conditional: Conditional, values: Values) -> None:
         """Add a column that another block drew."""
@@ -111,6 +124,8 @@ class Block:
 
     def _look_up(self, conditional: Conditional) -> Int[np.ndarray, " open"]:
         """Fill in the cells that a lookup gives, and return the other rows that are still alive."""
+        # Such a row could only go on with an empty cell, which would make those too common.
+        self.log_weights[~conditional.is_reachable(self.table)] = -np.inf
         alive = self.log_weights > -np.inf
         if conditional.lookup is None:
             return np.flatnonzero(alive)
@@ -126,8 +141,12 @@ class Block:
         network: Network,
         more: PyTree,
     ) -> PyTree:
-        inputs = self._features[conditional.padded_inputs(network.weights.first.shape[-1])]
-        turn = int(self._rng.integers(len(network.weights.first)))
+        members, _, size = network.weights.first.shape
+        strips = self._features.reshape(len(self._features) * members, -1)
+        chosen = conditional.padded_inputs(size) * members + np.arange(members)[:, None]
+        inputs = _aligned((members, size, strips.shape[1]))
+        strips.take(chosen, axis=0, out=inputs, mode="wrap")
+        turn = int(self._rng.integers(members))
         return jax.device_get(program(network, turn, inputs, more))
 
     def _draw_until_valid(
@@ -183,6 +202,13 @@ class Block:
         features = features_of(margin, conditional.offsets, values, bases)
         self._features[self._filled : self._filled + len(features)] = features
         self._filled += len(features)
+
+
+def _aligned(shape: tuple[int, ...]) -> Float[np.ndarray, "..."]:
+    """An empty array that XLA can read on a CPU without copying it."""
+    size = 4 * math.prod(shape)
+    memory = np.empty(size + _ALIGNMENT, np.uint8)
+    return memory[-memory.ctypes.data % _ALIGNMENT :][:size].view(np.float32).reshape(shape)
 
 
 def _put(cells: Cells, conditional: Conditional, rows: Selection, values: float | Values) -> None:

@@ -56,8 +56,13 @@ class Formula:
             "+ -", "- "
         )
 
+    def has_one_solution(self, column: int, result: float, margin: Margin) -> bool:
+        """Whether a result fixes one of its columns. A product of zero or a square does not."""
+        is_linear = abs(self.weights[self.columns.index(column)]) == 1
+        return self.is_sum or (result != 0 and (is_linear or margin.ends[0] >= 0))
+
     def solved_for(self, column: int, result: int) -> "Formula":
-        """The formula for one of its columns, given the others and the column with its result."""
+        """The formula for one of its columns, from the column `result` and then the others."""
         terms = dict(zip(self.columns, self.weights, strict=True))
         own = terms.pop(column)
         weights = (1 / own, *(-weight / own for weight in terms.values()))

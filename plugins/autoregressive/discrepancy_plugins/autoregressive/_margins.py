@@ -1,9 +1,11 @@
 """One column by itself: its frequent values, its scale, and the features that it gives others.
 
 Inside the plugin an empty cell is NaN, and a category is its place among the margin's labels.
+A spike is a frequent value, and a cell's token says which spike it is, if it is one.
 """
 
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import cached_property
 from typing import Self
 
@@ -33,6 +35,15 @@ _RAMP_WIDTH = 0.75
 _RESOLUTION = 1e-9
 
 
+class Coarseness(IntEnum):
+    """What most of a column's rows hold."""
+
+    SMOOTH = 0
+    REPEATED_VALUES = 1
+    FEW_VALUES = 2
+    MANY_LABELS = 3
+
+
 @dataclass(frozen=True)
 class Margin:
     """What is stored of one column.
@@ -44,7 +55,7 @@ class Margin:
         has_empty: Whether any cell was empty.
         grid: The values that can occur.
         step: The width of the interval that a value stands for.
-        spikes: The values that have an outcome of their own, in order.
+        spikes: Its commonest values, in order. Each has an outcome of its own.
         flagged: Those values that later columns are told of by a flag each.
         quantiles: The map from normal scores to values, on the clock of `week` if there is one.
         week: For timestamps, their rhythm.
@@ -131,9 +142,12 @@ class Margin:
             periods=tuple(each for each in (DAY, WEEK) if is_timestamp and each > grid.step),
         )
 
-    def with_profiles(self, profiles: Float[np.ndarray, "traits labels"]) -> Self:
-        """The same margin, telling later columns these numbers for each label."""
-        return replace(self, profiles=profiles.astype(np.float32))
+    def with_profiles(
+        self, profiles: Float[np.ndarray, "traits labels"], is_large: Bool[np.ndarray, " labels"]
+    ) -> Self:
+        """The same margin, telling later columns these numbers, and flagging only large labels."""
+        flagged = self.flagged[is_large[self.flagged.astype(int)]]
+        return replace(self, profiles=profiles.astype(np.float32), flagged=flagged)
 
     @property
     def is_category(self) -> bool:
@@ -158,11 +172,12 @@ class Margin:
         return self.is_category or self._share_of(self.spikes) > 0.95
 
     @property
-    def coarseness(self) -> int:
-        """3 for many labels, 2 for a few values, 1 for many values that repeat, and else 0."""
+    def coarseness(self) -> Coarseness:
+        """How far it is from a smooth distribution. Coarser columns are drawn first."""
         if self.is_discrete:
-            return 2 + (self.profiles is not None)
-        return int(self._share_of(self.quantiles.atoms) > 0.8)
+            return Coarseness.FEW_VALUES if self.profiles is None else Coarseness.MANY_LABELS
+        repeats = self._share_of(self.quantiles.atoms) > 0.8
+        return Coarseness.REPEATED_VALUES if repeats else Coarseness.SMOOTH
 
     def encode(self, cells: Values) -> Values:
         """From the caller's numbers to the plugin's. An unknown category becomes -1."""
@@ -187,6 +202,13 @@ class Margin:
             return tokens
         places = self.spikes[:-1].searchsorted(values)
         return np.where(self.spikes[places] == values, FIRST_SPIKE + places, tokens)
+
+    def snap(self, values: Values) -> Values:
+        """The values, with each that only rounding error parts from a spike made that spike."""
+        if self.grid.decimals is not None or not len(self.spikes):
+            return values
+        nearest = self.spikes[(self.spikes[:-1] / 2 + self.spikes[1:] / 2).searchsorted(values)]
+        return np.where(np.abs(values - nearest) <= self.half_step(nearest), nearest, values)
 
     def allows(self, values: Values) -> Bool[np.ndarray, " rows"]:
         """Which values may be drawn, whatever the other columns hold."""

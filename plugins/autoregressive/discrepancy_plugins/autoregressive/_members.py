@@ -9,7 +9,7 @@ from jaxtyping import Bool, Float, Int
 
 from ._baseline import fit_baseline
 from ._conditionals import COMPONENTS, FIRST_TOKEN, Conditional, Observed
-from ._margins import FIRST_SPIKE
+from ._margins import FIRST_SPIKE, Coarseness
 from ._network import Baseline, Network, Weights
 from ._structure import Structure
 from ._updates import Batch, Optimised, Rates, start_optimising, take_updates, validation_loss
@@ -17,7 +17,9 @@ from ._updates import Batch, Optimised, Rates, start_optimising, take_updates, v
 # These rates did best among a few tried on Default, Shoppers and Beijing.
 _LEARNING_RATE = 0.015
 _WEIGHT_DECAY = 0.1
-_SPARSITY = 0.3
+# The group lasso's threshold, in units of the gradient that an unrelated input has by chance.
+# Past the cap, small tables lost more of their real relations than they gained.
+_SPARSITY, _MOST_SPARSITY = 1.2, 1.5
 # The moving average of the weights reaches back about this many rounds.
 _ROUNDS_AVERAGED = 4
 # A round gains if it lowers the validation loss by this many nats. After `_PATIENCE` rounds that
@@ -67,7 +69,19 @@ class Sizes(NamedTuple):
 
 
 class Progress(NamedTuple):
-    """How far one network has come."""
+    """How far one network has come.
+
+    Attributes:
+        optimised: The weights that are being trained.
+        best: The averaged weights with the least validation loss so far.
+        best_loss: That loss.
+        training_loss: The last round's.
+        first_gap: By how much the validation loss exceeded the training loss before any update.
+        weight_decay: Its rate, which grows while the network overfits.
+        rounds: How many it has taken.
+        stalled: The rounds without a gain, since the last gain or halving.
+        halvings: How often the learning rate has halved.
+    """
 
     optimised: Optimised
     best: Weights
@@ -172,7 +186,7 @@ class Member:
         rates = Rates(
             learning=_LEARNING_RATE / 2 ** int(at.halvings),
             weight_decay=float(at.weight_decay),
-            sparsity=_SPARSITY,
+            sparsity=self._sparsity,
             averaging=1 / (self.sizes.updates * min(_ROUNDS_AVERAGED, rounds / 4)),
         )
         batches = self.rows.batches(
@@ -183,7 +197,8 @@ class Member:
         )
         loss, gap = self._validate(optimised.average)
         # The first gap is mostly the luck of which rows were chosen, and so cancels.
-        most_gap = _MOST_GAP if self.conditional.margin.coarseness else _MOST_GAP_IF_SMOOTH
+        is_smooth = self.conditional.margin.coarseness is Coarseness.SMOOTH
+        most_gap = _MOST_GAP_IF_SMOOTH if is_smooth else _MOST_GAP
         overfits = gap - at.first_gap > most_gap
         loss = np.inf if overfits else loss
         stalled = 0 if loss < at.best_loss - _LEAST_GAIN else at.stalled + 1
@@ -218,6 +233,12 @@ class Member:
             ),
         )
 
+    @property
+    def _sparsity(self) -> float:
+        """Adam divides by a batch's noise, of which all the rows together have √(batch / rows)."""
+        by_chance = np.sqrt(self.sizes.width * self.sizes.batch / len(self.rows.counted))
+        return float(min(_SPARSITY * by_chance, _MOST_SPARSITY))
+
     def _training_rows(self, rng: np.random.Generator) -> Int[np.ndarray, "updates batch"]:
         """Stretches of the other rows than the validation rows, as a ring from a random start."""
         total = len(self.rows.counted)
@@ -244,40 +265,34 @@ class Member:
         return unseen, np.asarray(unseen - seen)
 
 
-class Cohort:
-    """What the networks of all columns have in common."""
+def ensemble_of(
+    conditional: Conditional, structure: Structure, sizes: Sizes, count: int, seed: int
+) -> list[Member]:
+    """A column's `count` members. If there are several, they train on every row between them."""
+    table = structure.table
+    observed = conditional.observe(table)
+    possible = _extended(conditional.possible(), sizes.outcomes)
+    # A value that too few rows hold to be stored may be beyond every outcome's reach.
+    counted = possible[FIRST_TOKEN + observed.tokens.astype(int)]
+    counted |= observed.tied.any(axis=0) | observed.widths.any(axis=0)
+    if conditional.lookup is not None:
+        left_open = counted & ~conditional.lookup.look_up(table)[1]
+        counted = left_open if left_open.any() else counted
+    inputs = conditional.padded_inputs(sizes.inputs)
+    rows = ColumnRows(structure.features, inputs, observed, counted)
 
-    def __init__(self, structure: Structure, sizes: Sizes, seed: int) -> None:
-        self._structure = structure
-        self._sizes = sizes
-        self._seed = seed
-
-    def members(self, conditional: Conditional, count: int) -> list[Member]:
-        """A column's ensemble. Between them, its members train on every row."""
-        table = self._structure.table
-        observed = conditional.observe(table)
-        possible = _extended(conditional.possible(), self._sizes.outcomes)
-        # A value that too few rows hold to be stored may be beyond every outcome's reach.
-        counted = possible[FIRST_TOKEN + observed.tokens.astype(int)]
-        counted |= observed.tied.any(axis=0) | observed.widths.any(axis=0)
-        if conditional.lookup is not None:
-            left_open = counted & ~conditional.lookup.look_up(table)[1]
-            counted = left_open if left_open.any() else counted
-        inputs = conditional.padded_inputs(self._sizes.inputs)
-        rows = ColumnRows(self._structure.features, inputs, observed, counted)
-
-        total = len(counted)
-        held = min(max(total // _FOLDS, 1), _MOST_VALIDATION_ROWS)
-        members = []
-        for number in range(count):
-            first = number % (total // held) * held
-            validation = range(first, first + held)
-            training = counted.copy()
-            training[first : first + held] = False
-            baseline = fit_baseline(rows.features, inputs, observed, training, possible)
-            seed = (self._seed, conditional.column, number)
-            members.append(Member(conditional, rows, validation, baseline, self._sizes, seed))
-        return members
+    total = len(counted)
+    held = min(max(total // _FOLDS, 1), _MOST_VALIDATION_ROWS)
+    members = []
+    for number in range(count):
+        first = number % (total // held) * held
+        validation = range(first, first + held)
+        training = counted.copy()
+        training[first : first + held] = False
+        baseline = fit_baseline(rows.features, inputs, observed, training, possible)
+        own_seed = (seed, conditional.column, number)
+        members.append(Member(conditional, rows, validation, baseline, sizes, own_seed))
+    return members
 
 
 def _padded(size: int, multiple: int) -> int:

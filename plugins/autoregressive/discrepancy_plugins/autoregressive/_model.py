@@ -17,8 +17,9 @@ from ._conditionals import Conditional, features_of
 from ._critic import Bins, Critic
 from ._drawing import Block
 from ._formulas import Formula, Table
+from ._margins import Margin
 from ._network import Network
-from ._quantiles import Values
+from ._quantiles import Values, widened
 from ._reservoir import Reservoir
 from ._rules import Equation, Lookup, Order, Rule
 from ._saving import flatten
@@ -31,12 +32,13 @@ _MOST_BLOCKS_AT_ONCE = 16
 # wanted if that is more.
 _MOST_PROPOSED_CELLS = 30_000_000
 _MOST_PROPOSED_A_ROW = 50
+# Values that no proposal in this many blocks can reach are taken to break a rule.
 _MOST_FRUITLESS_BLOCKS = 12
-_FEWEST_KEPT = 200
+_FEWEST_KEPT = 200  # proposals, however few rows are wanted
 # The least effective sample size that still stands for a distribution.
 _FEWEST_EFFECTIVE = 20
-# Drawing is given up when this many rows have all broken a rule.
-_MOST_FAILURES = 50_000
+# Drawing is given up when this many rows have broken a rule, and this many more for each one kept.
+_MOST_FAILURES, _MOST_TRIED_A_ROW = 50_000, 100
 
 
 class UnmetConditionError(ValueError):
@@ -94,7 +96,7 @@ class AutoregressiveModel(extend.Model):
         Args:
             n: How many.
             key: A JAX key or an integer.
-            labels: Not used. Make the class a column, and give that.
+            labels: Refused. Make the class a column, and give that.
             given: The value of some columns, by their place. The others then follow their
                 conditional distribution, whether they are drawn before these or after.
 
@@ -104,6 +106,10 @@ class AutoregressiveModel(extend.Model):
         Raises:
             UnmetConditionError: The model gives `given` no chance, or too small a one to sample.
         """
+        if labels is not None:
+            raise ValueError("autoregressive takes no labels. Use given= for a column of classes.")
+        if not isinstance(given, Mapping | None):
+            raise TypeError(f"given maps places to values, such as {{0: 2}}, not {given!r:.80}.")
         n = dc.whole("n", n, 0)
         seed = int(extend.host_rng(key).integers(2**63))
         samples = self.table(n, seed, self._encoded(given or {}))
@@ -144,6 +150,10 @@ class AutoregressiveModel(extend.Model):
     def _rules(self) -> list[Rule]:
         return [rule for each in self.conditionals for rule in each.rules]
 
+    @property
+    def _margins(self) -> dict[int, Margin]:
+        return {each.column: each.margin for each in self.conditionals}
+
     @cached_property
     def _saved(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         return flatten({each.name: getattr(self, each.name) for each in fields(self)})
@@ -159,7 +169,7 @@ class AutoregressiveModel(extend.Model):
         return np.array(judged)
 
     def _encoded(self, given: Mapping[int, float]) -> dict[int, float]:
-        margins = {each.column: each.margin for each in self.conditionals}
+        margins = self._margins
         fixed = {}
         for column, value in given.items():
             if column not in margins:
@@ -167,7 +177,7 @@ class AutoregressiveModel(extend.Model):
                     f"given names column {column!r}. Give places from 0 to {len(margins) - 1}."
                 )
             margin = margins[column]
-            encoded = margin.encode(np.array([value], float))
+            encoded = margin.encode(widened(np.array([value])))
             rounded = margin.grid.round(encoded)
             on_grid = np.isclose(rounded, encoded, rtol=1e-12, atol=0, equal_nan=True)
             if not (np.isfinite(value) and on_grid[0] and margin.allows(rounded)[0]):
@@ -183,7 +193,7 @@ class AutoregressiveModel(extend.Model):
         """Valid rows without end, in lots of about as many as are still wanted."""
         places = [place for place, each in enumerate(self.conditionals) if each.column in fixed]
         done = max(places, default=-1) + 1
-        made = failed = 0
+        made = tried = 0
         for lot in count():
             # A few more than are wanted, since some rows run into a rule that they cannot obey.
             wanted = int((n - made) * 1.02 / self.critic.least_kept) + 32
@@ -196,8 +206,8 @@ class AutoregressiveModel(extend.Model):
             for table in self._finished(starts, done, (seed, lot)):
                 made += table.shape[1]
                 yield table
-            failed += max(starts.shape[1], _SMALL_BLOCK)
-            if failed > _MOST_FAILURES + 100 * made:
+            tried += max(starts.shape[1], _SMALL_BLOCK)
+            if tried > _MOST_FAILURES + _MOST_TRIED_A_ROW * made:
                 raise UnmetConditionError(
                     "The model finds hardly any row that obeys the data's rules. Give fewer "
                     "conditions, or fit it on more rows."
@@ -242,7 +252,8 @@ class AutoregressiveModel(extend.Model):
                 if each.column in fixed:
                     block.fix(each, network, fixed[each.column])
                 elif each.column in solved:
-                    block.solve(each, network, solved[each.column])
+                    formula = solved[each.column]
+                    block.solve(each, network, formula, self._margins[formula.columns[0]].step)
                 else:
                     block.draw(each, network)
             return block.table, block.log_weights
@@ -251,12 +262,11 @@ class AutoregressiveModel(extend.Model):
         reservoir = Reservoir(max(n, _FEWEST_KEPT), len(self.conditionals), rng)
         most = max(_MOST_PROPOSED_CELLS // done, _MOST_PROPOSED_A_ROW * n) // _BLOCK + 1
         proposed = 0
-        while proposed < most and not reservoir.is_even:
+        while proposed < most and not reservoir.suffices_for(n):
             more = min(max(proposed // 2, n // _BLOCK + 1), _MOST_BLOCKS_AT_ONCE)
             for proposal in in_threads(propose, range(proposed, proposed + more)):
                 reservoir.add(*proposal)
             proposed += more
-            # Values that no proposal of so many can reach break a rule.
             if not reservoir.effective_size and proposed >= _MOST_FRUITLESS_BLOCKS:
                 break
         if reservoir.effective_size < _FEWEST_EFFECTIVE:
@@ -273,13 +283,15 @@ class AutoregressiveModel(extend.Model):
         return reservoir.resample(n)
 
     def _solved(self, fixed: Mapping[int, float]) -> dict[int, Formula]:
-        """For each given total, its last free part as a formula. Chance would never hit it."""
+        """For each given result, its last free part as a formula. Chance would never hit it."""
         order = [each.column for each in self.conditionals]
         solved = {}
         for rule in self._rules:
             if isinstance(rule, Equation) and not np.isnan(fixed.get(rule.target, np.nan)):
                 free = [each for each in rule.formula.columns if each not in fixed]
-                if free and rule.formula.is_sum:
-                    last = max(free, key=order.index)
+                last = max(free, key=order.index, default=None)
+                if last is not None and rule.formula.has_one_solution(
+                    last, fixed[rule.target], self._margins[last]
+                ):
                     solved[last] = rule.formula.solved_for(last, rule.target)
         return solved

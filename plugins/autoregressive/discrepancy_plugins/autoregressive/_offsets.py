@@ -26,7 +26,10 @@ _MOST_LEFT = 0.1
 _LEAST_GAIN = 0.025
 # Candidates are judged by a coarse histogram, with this many rows to a bin.
 _ROWS_A_BIN = 25
+# The shares of the mixture at which a candidate is tried.
 _SHARES = (0.1, 0.5, 0.9)
+# The tie has an outcome of its own, so on the smooth scale it keeps one row for this many others.
+_OTHERS_A_TIE = 16
 _NOTHING = Formula("sum", (), ())
 _ROUND_NUMBERS = tuple(digit * 10.0**power for power in range(-3, 7) for digit in (1, 5))
 _ROUND_SECONDS = (1.0, 60.0, 300.0, 900.0, 3600.0, 86_400.0)
@@ -79,7 +82,8 @@ class Offset:
         if common.any():
             commonest = counts.argmax()
             tie = float(levels[commonest])
-            counts[commonest] = max(1, min(counts[commonest], (counts.sum() - counts.max()) // 16))
+            others = counts.sum() - counts[commonest]
+            counts[commonest] = np.clip(others // _OTHERS_A_TIE, 1, counts[commonest])
         quantiles = Quantiles.of(levels, counts, common, fewest)
         if not len(quantiles.levels):
             return None

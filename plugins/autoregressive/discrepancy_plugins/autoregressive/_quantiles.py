@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float, Int, Shaped
 from scipy.special import ndtr, ndtri
 
 Values = Float[np.ndarray, " rows"]
@@ -120,6 +120,15 @@ class Quantiles:
     def below(self, values: Values) -> Values:
         """The distribution function."""
         return np.interp(values, self.levels, self.shares, left=0)
+
+
+def widened(cells: Shaped[np.ndarray, " rows"]) -> Values:
+    """In double precision, with the decimals that they were meant to have: 0.1, not 0.10000000149."""
+    wide = cells.astype(float)
+    if cells.dtype.kind != "f" or cells.dtype.itemsize >= wide.dtype.itemsize:
+        return wide
+    roundings = (wide.round(decimals) for decimals in range(np.finfo(cells.dtype).precision))
+    return next((each for each in roundings if (each.astype(cells.dtype) == cells).all()), wide)
 
 
 def normal_scores(shares: Values) -> Values:

@@ -7,7 +7,7 @@ from ._quantiles import Values
 
 # Below this, a log weight stands for a probability of zero.
 _IMPOSSIBLE = -1e6
-# The sample is even once no more than this share of it would have to be repeats.
+# Enough rows were offered once no more than this share of a sample would have to be repeats.
 _MOST_REPEATED = 0.01
 
 
@@ -47,12 +47,11 @@ class Reservoir:
         """Kish's effective sample size."""
         return float(1 / (self._shares() ** 2).sum()) if len(self._priorities) else 0.0
 
-    @property
-    def is_even(self) -> bool:
-        """Whether it is full, of rows that all count about the same."""
+    def suffices_for(self, n: int) -> bool:
+        """Whether it is full, and `n` of its rows can be drawn with hardly a repeat."""
         if len(self._priorities) < self._size:
             return False
-        return bool(1 - self._shares().min() * self._size < _MOST_REPEATED)
+        return bool((self._shares() - 1 / n).clip(min=0).sum() < _MOST_REPEATED)
 
     def resample(self, n: int) -> Table:
         """Rows of equal weight in random order, by systematic resampling."""

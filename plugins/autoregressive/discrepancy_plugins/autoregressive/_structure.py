@@ -14,6 +14,7 @@ from ._formulas import Formula, Table
 from ._margins import Margin
 from ._offsets import Offset, choose_offsets
 from ._profiles import profiles_of, seriation
+from ._quantiles import widened
 from ._rules import Cells, Lookup, Rule
 
 # Margins and rules come from all rows up to the first limit, and networks train on the second.
@@ -22,7 +23,7 @@ _MOST_CELLS_TRAINED = 4_000_000
 _MOST_ROWS_TRAINED = 250_000
 # Rows that suggest rules and offsets, and measure dependence.
 _SAMPLE_ROWS = 4000
-_MOST_INPUTS = 192
+_MOST_INPUTS = 128
 # Every earlier column gives one feature, up to this many. The most related then give them all.
 _MOST_BRIEF_PARENTS = 48
 _MOST_EXCLUSION_PARENTS = 12
@@ -103,7 +104,7 @@ def _encode(
     table = np.empty((len(columns), len(rows)))
     margins = []
     for place, column in enumerate(columns):
-        cells = data[:, place].astype(float)
+        cells = widened(data[:, place])
         if (cells == column.missing).all():
             raise ValueError(f"Column {place} has only empty cells. Leave it out.")
         margins.append(Margin.of(cells, column))
@@ -115,9 +116,9 @@ def _encode(
         if margin.is_category and margin.is_smooth:
             found = profiles_of(plain_table, place, plain)
             order = seriation(found)
-            cells = data[:, place].astype(float)
+            cells = widened(data[:, place])
             margin = Margin.of(cells, columns[place], margin.labels[order])
-            margins[place] = margin.with_profiles(found.of_labels[:, order])
+            margins[place] = margin.with_profiles(found.of_labels[:, order], found.is_large[order])
             table[place] = margin.encode(cells[rows])
             profiles[place] = found.of_rows
     return table, margins, profiles
@@ -141,10 +142,10 @@ def _directed_rules(
     for lookup in find_lookups(table, sample, margins, columns):
         precedence.require([lookup.source], lookup.target)
         rules.append(lookup)
-    # A given total is met by solving for its last part, which had best not be a formula itself.
+    # A given result is met by solving for its last part, which had best not be a formula itself.
     for formula in formulas.values():
         free = [each for each in formula.columns if each not in formulas]
-        if free and formula.is_sum:
+        if free:
             precedence.require([each for each in formula.columns if each in formulas], free[-1])
     return rules, formulas
 

@@ -14,15 +14,15 @@ from jaxtyping import Float, PRNGKeyArray
 from discrepancy_core import extend
 
 from ._critic import Critic
-from ._members import Cohort, Member, Progress, Sizes
+from ._members import Member, Progress, Sizes, ensemble_of
 from ._model import AutoregressiveModel
 from ._structure import Structure
 from ._threads import in_threads
 
 # The updates that all networks may take together, counted at a batch of 256 and a width of 64.
-_BUDGET = 150_000
+_BUDGET = 200_000
 # An ensemble is as large as leaves each member about this many rounds.
-_USUAL_ROUNDS = 40
+_USUAL_ROUNDS = 50
 _ENSEMBLES = (8, 4, 2, 1)
 _MOST_STEPS = 400
 
@@ -65,9 +65,8 @@ class MaximumLikelihood(extend.Training[State]):
         self._judged = structure.table[:, :_MOST_JUDGED]
         enough = self._judged.shape[1] >= _FEWEST_JUDGED
         self._trees = min(_TREES, _MOST_TREES_A_STEP * self.steps) if enough else 0
-        cohort = Cohort(structure, sizes, self._seed)
         by_column = in_threads(
-            lambda each: cohort.members(each, self._ensemble), self._conditionals
+            lambda each: ensemble_of(each, structure, sizes, self._ensemble, self._seed), self._conditionals
         )
         self._members = [member for own in by_column for member in own]
 

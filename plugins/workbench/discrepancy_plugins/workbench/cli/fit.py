@@ -31,15 +31,18 @@ def add_to(commands: Commands) -> ArgumentParser:
 
 
 def run(given: Namespace) -> Outcome:
-    """Fit a model, and save it only once it is whole."""
-    from ..synthesis.fitting import fit_table
+    """Fit a model and judge it, and only then save it."""
+    from ..evaluation.quick import judge_on_training_rows
+    from ..io.options import Options
+    from ..schema.tables import read_tables
+    from ..synthesis.fitting import fit_read_table
 
     check_output("--out", given.out, given)
     method = chosen_method(given, "fit")
-    model = fit_table(
-        given.data, method, steps=given.steps, key=given.seed, **reading_options(given)
-    )
+    [table] = read_tables({"table": given.data}, Options(**reading_options(given)))
+    model = fit_read_table(table, given.data, method, given.steps, given.seed)
+    quality = judge_on_training_rows(model, table, given.seed)
     with writing():
         model.save(given.out)
     saved = f"Saved the model to {given.out} after {model.fit.steps:,} steps."
-    return Outcome(lines([saved, *model.notes]))
+    return Outcome(lines([saved, *model.notes, quality]))

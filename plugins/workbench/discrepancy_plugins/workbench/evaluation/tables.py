@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -48,6 +49,26 @@ class Tables:
     read: list[Table]
     set_aside: dict[str, str]
 
+    @classmethod
+    def of(
+        cls,
+        shared: Sequence[Sequence[Column]],
+        read: list[Table],
+        set_aside: dict[str, str],
+        rng: np.random.Generator,
+    ) -> Self:
+        """From the real, synthetic and any held-out values of each `shared` column."""
+        with ThreadPoolExecutor(THREADS) as pool:
+            columns = list(pool.map(lambda sides: Coded.of(*sides), shared))
+        codes = pl.DataFrame({str(place): column.codes for place, column in enumerate(columns)})
+        ids = codes.select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy().astype(np.int64)
+        places = np.split(np.arange(len(ids)), np.cumsum(columns[0].sizes[:2]))
+        # Sorted before they are shuffled, so that the order in the files has no effect at all.
+        real_rows, synthetic_rows, held_out = (
+            rng.permutation(rows[ids[rows].argsort(stable=True)]) for rows in places
+        )
+        return cls(columns, real_rows, synthetic_rows, held_out, ids, read, set_aside)
+
     @property
     def unusable(self) -> dict[str, str]:
         """The real columns that the synthetic table should have had, with what became of each."""
@@ -82,16 +103,7 @@ def read_together(
                 f"{FEWEST_ROWS}, and better some hundreds."
             )
     shared, set_aside = _match(read)
-    with ThreadPoolExecutor(THREADS) as pool:
-        columns = list(pool.map(lambda sides: Coded.of(*sides), shared))
-    codes = pl.DataFrame({str(place): column.codes for place, column in enumerate(columns)})
-    ids = codes.select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy().astype(np.int64)
-    places = np.split(np.arange(len(ids)), np.cumsum([read[0].rows, read[1].rows]))
-    # Sorted before they are shuffled, so that the order in the files has no effect at all.
-    real_rows, synthetic_rows, held_out = (
-        rng.permutation(rows[ids[rows].argsort(stable=True)]) for rows in places
-    )
-    return Tables(columns, real_rows, synthetic_rows, held_out, ids, read, set_aside)
+    return Tables.of(shared, read, set_aside, rng)
 
 
 def _match(read: Sequence[Table]) -> tuple[list[list[Column]], dict[str, str]]:

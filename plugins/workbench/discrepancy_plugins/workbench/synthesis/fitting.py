@@ -12,11 +12,11 @@ from discrepancy_plugins.autoregressive import Autoregressive
 from ..io.options import Options, ReadingOptions
 from ..io.source import Source
 from ..schema.coded import Coded
-from ..schema.fields import UNUSED, fewest_sharing
+from ..schema.fields import UNUSED, Table, fewest_sharing
 from ..schema.notes import listed, privacy_notes, reading_notes
 from ..schema.tables import read_tables
 from .frames import FrameTypes
-from .marginal import Marginal
+from .marginal import Marginal, rare_label
 from .model import TableModel
 from .numbering import described, to_numbers
 from .origin import Origin
@@ -54,8 +54,15 @@ def fit_table(
     """
     method = dc.method(method) if isinstance(method, str) else method
     [read] = read_tables({"table": table}, Options(**options))
+    return fit_read_table(read, table, method, steps, key)
+
+
+def fit_read_table(
+    read: Table, source: Source, method: dc.MethodLike, steps: int | None, key: dc.Seed
+) -> TableModel:
+    """`fit_table`, once `source` has been read. A pipe cannot be read a second time."""
     rng = extend.host_rng(key, _RANDOM_STREAM)
-    columns, blocks, descriptions, unlearned, thinned = [], [], [], [], []
+    columns, blocks, descriptions, unlearned, thinned, stand_ins = [], [], [], [], [], []
     for column in read.columns.values():
         field = column.field
         if field.kind in UNUSED:
@@ -76,6 +83,8 @@ def fit_table(
             blocks.append(scorer.encode(ranks[coded.codes], coded.codes == 0, rng).T)
         if not (marginal.smooth or field.private or set(coded.levels) <= set(marginal.levels)):
             thinned.append(field.name)
+        if field.spelling.integer and not coded.ordered and rare_label(coded) in marginal.levels:
+            stand_ins.append(f"In {field.name}, {rare_label(coded)} stands for every rare value.")
     if not blocks:
         raise ValueError(
             f"{read.name} has no column of numbers, dates or categories to learn from. To use a "
@@ -94,7 +103,8 @@ def fit_table(
             f"Left out the values of {listed(thinned)} that are personal, or that fewer than "
             f"{fewest_sharing(read.rows)} rows hold; --keep COLUMN keeps them."
         )
-    model = TableModel(fit, tuple(columns), Origin.of(table), types=FrameTypes.of(table, columns))
+    notes += stand_ins
+    model = TableModel(fit, tuple(columns), Origin.of(source), types=FrameTypes.of(source, columns))
     if rules := model.rules:
         notes.append(f"Samples obey what every row does: {listed(rules, _MOST_RULES_NAMED)}.")
     return replace(model, notes=tuple(notes))

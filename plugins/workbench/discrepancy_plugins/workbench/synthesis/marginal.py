@@ -1,6 +1,7 @@
 """One column's distribution as a model stores it: with no value that only a few rows hold."""
 
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from discrepancy_plugins.autoregressive import Grid, Quantiles
 from ..schema.coded import Coded
 from ..schema.fields import fewest_sharing
 
-RARE = "(rare)"
+_RARE = "(rare)"
 # Up to this share of the rows, rare categories are spread over the others, and past it made one.
 _MOST_SPREAD = 0.05
 
@@ -62,7 +63,8 @@ class Marginal:
         stored = (column.totals >= fewest) & (private | ~column.personal)
         levels, counts = column.levels[stored].tolist(), column.totals[stored]
         if private:
-            levels = [f"{column.name} {place + 1}" for place in range(len(levels))]
+            prefix = "" if column.field.spelling.integer else f"{column.name} "
+            levels = [f"{prefix}{place + 1}" for place in range(len(levels))]
         ranks = stored * np.cumsum(stored)
         dropped = column.totals[~stored].sum()
         if (
@@ -70,7 +72,7 @@ class Marginal:
             and column.field.kind != "boolean"
             and dropped > _MOST_SPREAD * column.totals.sum()
         ):
-            levels, counts = [*levels, RARE], np.append(counts, dropped)
+            levels, counts = [*levels, rare_label(column)], np.append(counts, dropped)
             ranks[~stored] = len(levels)
         return cls(levels, _cumulative(counts)), np.append(0, ranks)
 
@@ -84,6 +86,14 @@ class Marginal:
         grid = Grid.of(column.levels)
         levels, shares = quantiles.levels.tolist(), quantiles.shares.tolist()
         return cls(levels, shares, smooth=True, decimals=grid.decimals, unit=grid.unit)
+
+
+def rare_label(column: Coded) -> str:
+    """What stands for all rare categories. Among whole numbers it is the least that is unused."""
+    if not column.field.spelling.integer:
+        return _RARE
+    used = set() if column.field.private else set(column.levels)
+    return next(str(number) for number in count() if str(number) not in used)
 
 
 def fewest_to_store(column: Coded) -> int:
