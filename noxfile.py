@@ -190,6 +190,13 @@ def beyond_normal(session: nox.Session) -> None:
 
 
 @nox.session
+def tables_peer(session: nox.Session) -> None:
+    """The study `tables` for adversarial random forests, which need an older NumPy."""
+    session.install("arfpy==0.1.1", "numpy<2.4", "pandas<3")
+    session.run("python", "tests/studies/tables.py", "--peer", "arf", *session.posargs)
+
+
+@nox.session
 @nox.parametrize("name", [nox.param(each, id=each) for each in STUDIES.split()])
 def study(session: nox.Session, name: str) -> None:
     """A long measurement, for the docs."""

@@ -19,7 +19,6 @@ import polars as pl
 from scipy.stats import norm
 
 from discrepancy_plugins.workbench import evaluate
-from discrepancy_plugins.workbench.evaluation.quick import quick_detection
 
 
 def noisy(rows, rng):
@@ -110,7 +109,7 @@ def coverage(given):
         }
         for name, (low, high) in intervals.items():
             held[name].append(low <= 0.5 <= high)
-        low, high = quick_detection(real[:, :1], fresh[:, :1] + 2).interval
+        low, high = evaluate(real[:, :1], fresh[:, :1] + 2).detection.interval
         held["detection, shifted"].append(low <= norm.cdf(2**0.5) <= high)
         held["passed"].append(result.passed)
     print({name: float(np.mean(each)) for name, each in held.items()})
@@ -129,14 +128,9 @@ def size(given):
 
     real, holdout, fresh = table(), table()[: given.rows // 4], table()
     synthetic = partly(noisy(real, rng), fresh.with_columns(fresh["column_1"].shuffle(0)))
-    calls = {
-        "evaluate": lambda: evaluate(real, synthetic, holdout, target="column_1"),
-        "quick_detection": lambda: quick_detection(holdout[:12000], synthetic[-12000:]).summary,
-    }
-    for name, call in calls.items():
-        wall, cpu = time.perf_counter(), time.process_time()
-        print(call())
-        print(f"{name}: {time.perf_counter() - wall:.1f} s, {time.process_time() - cpu:.1f} CPU s")
+    wall, cpu = time.perf_counter(), time.process_time()
+    print(evaluate(real, synthetic, holdout, target="column_1"))
+    print(f"{time.perf_counter() - wall:.1f} s, {time.process_time() - cpu:.1f} CPU s")
     print(f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GiB at most")
 
 

@@ -1,6 +1,7 @@
 """How hard generated tables are to tell from real ones, and how much they copy.
 
-    python tests/studies/tables.py FOLDER [--method NAME | --peer arf] [--seed N] [--only TABLE]
+    python tests/studies/tables.py FOLDER [--method NAME | --peer NAME] [--seed N] [--only TABLE]
+                                          [--rows N]
 
 A generator is fitted on a random half of each table in the folder and judged against the other.
 
@@ -10,7 +11,9 @@ A generator is fitted on a random half of each table in the folder and judged ag
   determines another, or that one column of numbers never exceeds another. This script finds those
   rules by itself.
 
-The first two are best at 0.5. The peer, adversarial random forests, needs `arfpy`.
+The first two are best at 0.5. The peer `arf`, adversarial random forests, needs `arfpy`, which
+`nox -s tables_peer` installs. Two more show what the measures read by chance: `shuffled` draws each
+column by itself, and `real` gives further real rows, for which `--rows` must leave some.
 """
 
 import argparse
@@ -118,14 +121,24 @@ def by_forest(training, rows, seed):
     return generated.astype(training.dtypes), fitted - began, cpu_seconds, rate
 
 
+def by_chance(peer, training, unused, rows, seed):
+    """The same, with no model and so with no times."""
+    rng = np.random.default_rng(seed)
+    shuffled = pd.DataFrame({name: rng.choice(training[name], rows) for name in training})
+    return shuffled if peer == "shuffled" else unused[:rows], np.nan, np.nan, np.nan
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, help="of .csv or .csv.gz files")
     parser.add_argument("--method", default="autoregressive")
-    parser.add_argument("--peer", choices=["arf"])
+    parser.add_argument("--peer", choices=["arf", "shuffled", "real"])
+    parser.add_argument("--rows", type=int, help="to fit on; default: half of each table")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", action="append", metavar="TABLE")
     given = parser.parse_args()
+    if given.peer == "real" and not given.rows:
+        parser.error("--peer real needs --rows")
     print("| Table | Detection | Copying | Broken (rules) | Fit, s | CPU, s | Rows a second |")
     print("|---" * 7 + "|")
     scores = []
@@ -134,24 +147,28 @@ def main():
         if given.only and name not in given.only:
             continue
         real = pd.read_csv(path).sample(frac=1, random_state=given.seed, ignore_index=True)
-        half = len(real) // 2
+        half = min(len(real) // 2, given.rows or len(real))
         training, held_out = real[:half], real[half : 2 * half]
         rows = max(min(half, MOST_JUDGED), 5000)
-        generated, seconds, cpu_seconds, rate = (
-            by_forest(training, rows, given.seed)
-            if given.peer
-            else by_command(training, rows, given.method, given.seed)
-        )
-        scores.append(detection(held_out, generated, given.seed))
+        if given.peer is None:
+            result = by_command(training, rows, given.method, given.seed)
+        elif given.peer == "arf":
+            result = by_forest(training, rows, given.seed)
+        else:
+            result = by_chance(given.peer, training, real[2 * half :], rows, given.seed)
+        generated, seconds, cpu_seconds, rate = result
+        auc = detection(held_out, generated, given.seed)
+        nearer = copying(training, held_out, generated)
+        scores.append((auc, nearer))
         share, rules = broken(real, generated)
         print(
-            f"| {name} | {scores[-1]:.3f} | {copying(training, held_out, generated):.3f} | "
+            f"| {name} | {auc:.3f} | {nearer:.3f} | "
             f"{share:.2%} ({rules}) | {seconds:.0f} | {cpu_seconds:.0f} | {rate:,.0f} |",
             flush=True,
         )
     if not scores:
         parser.error(f"{given.folder} holds no such table")
-    print(f"\nMean detection: {np.mean(scores):.3f}")
+    print("\nMean detection: {:.3f}; mean copying: {:.3f}".format(*np.mean(scores, axis=0)))
 
 
 if __name__ == "__main__":

@@ -69,6 +69,9 @@ def test_bad_settings_are_refused():
         dc.fit(np.zeros((5, 1001)), "autoregressive")
     with pytest.raises(TypeError, match="a Column for each"):
         autoregressive(columns=["category"])
+    for name in ("weights", "labels"):
+        with pytest.raises(ValueError, match=f"does not take {name}="):
+            dc.fit(np.eye(4), "autoregressive", **{name: np.array([1, 1, 2, 2])})
 
 
 @pytest.fixture(scope="module", params=[300, pytest.param(5000, marks=pytest.mark.slow)])
@@ -170,3 +173,73 @@ def test_timestamps_keep_their_hours_weekdays_and_months(rng):
 def test_a_few_rows_of_any_shape(shape, rng):
     fit = dc.fit(rng.normal(size=shape), "autoregressive", steps=2)
     assert fit.sample(0).shape == (0, *shape[1:]) and np.isfinite(fit.sample(7)).all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("subjects", [80, 300])
+def test_every_subject_of_a_panel_gets_every_wave(subjects, rng):
+    """The mean of a subject's other rows gives a row's own wave away, but only in training."""
+    subject, wave = np.divmod(np.arange(3 * subjects), 3)
+    level = rng.normal(size=subjects)
+    columns = [Column("category"), Column(), Column()]
+    model = fitted(subject, wave, rng.normal(level[subject] + wave, 0.2), columns=columns, steps=8)
+    subject, wave, value = model.sample(6000).T
+    np.testing.assert_allclose(np.bincount(wave.astype(int)) / 6000, 1 / 3, atol=0.06)
+    assert np.corrcoef(value - wave, level[subject.astype(int)])[0, 1] > 0.8
+
+
+@pytest.mark.slow
+def test_a_zero_that_a_formula_misses_by_rounding_error_is_still_drawn(rng):
+    works = rng.random(1500) < 0.2
+    first, second = (works * rng.lognormal(size=(2, 1500))).astype(np.float32)
+    mean = (first + second) / 2
+    rows = fitted(works, *np.array([first, second, mean], float)).sample(4000)
+    assert (rows[:, 3] == 0).mean() == pytest.approx(1 - works.mean(), abs=0.04)
+
+
+@pytest.mark.slow
+def test_a_total_is_empty_where_the_data_has_it_so(rng):
+    net, tip = rng.lognormal(size=(2, 60)).round(2)
+    total = (net + tip).round(2)
+    columns = [Column(missing=EMPTY)] * 3
+    gaps = np.arange(60) < 5
+    model = fitted(np.where(gaps, EMPTY, net), tip, np.where(gaps, EMPTY, total), columns=columns)
+    rows = model.sample(2000)
+    assert ((rows[:, 0] == EMPTY) == (rows[:, 2] == EMPTY)).all()
+    # Here the total is recorded only if it is large, and the other rows must not be lost.
+    small = total < np.median(total)
+    rows = fitted(net, tip, np.where(small, EMPTY, total), columns=columns).sample(2000)
+    assert (rows[:, 0] + rows[:, 1] < np.median(total)).mean() == pytest.approx(0.5, abs=0.15)
+
+
+@pytest.mark.slow
+def test_a_given_product_follows_bayes(rng):
+    """The logs of the factors are standard normal, so given their sum each has half of it."""
+    factors = rng.lognormal(size=(2, 4000))
+    rows = fitted(*factors, factors.prod(axis=0), steps=2).sample(3000, given={2: np.e})
+    np.testing.assert_allclose(rows[:, 0] * rows[:, 1], np.e, rtol=1e-7)
+    assert np.log(rows[:, 0]).mean() == pytest.approx(0.5, abs=0.1)
+    assert np.log(rows[:, 0]).var() == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.slow
+def test_single_precision_keeps_its_decimals_and_its_sums(rng):
+    net, tip = rng.lognormal(3, 1, (2, 300)).round(2)
+    model = fitted(*np.float32([net, tip, net + tip]), steps=1)
+    rows = model.sample(100, given={0: np.float32(12.34)})
+    assert "x2 = x0 + x1" in model.rules() and (rows == rows.round(2)).all()
+
+
+@pytest.mark.slow
+def test_a_balance_crowds_against_its_limit(rng):
+    limit = 1000.0 * rng.integers(2, 60, 6000)
+    used = np.where(rng.random(6000) < 0.15, rng.normal(0.99, 0.02, 6000), rng.beta(1, 3, 6000))
+    limit, balance = fitted(limit, (limit * used).round(), steps=20).sample(10_000).T
+    assert (np.abs(balance / limit - 0.99) < 0.06).mean() == pytest.approx(0.15, abs=0.03)
+
+
+@pytest.mark.slow
+def test_a_small_table_keeps_the_shares_of_a_rating(rng):
+    ratings = rng.permuted(np.tile(np.arange(150) % 3, (4, 1)), axis=1)
+    rows = fitted(*ratings, steps=1).sample(5000)
+    assert (rows == 1).mean() == pytest.approx(1 / 3, abs=0.03)

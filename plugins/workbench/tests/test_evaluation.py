@@ -18,7 +18,8 @@ from discrepancy_plugins.workbench import evaluate
 from discrepancy_plugins.workbench.cli.main import main
 from discrepancy_plugins.workbench.evaluation import detection
 from discrepancy_plugins.workbench.evaluation.auc import auc_with_influence
-from discrepancy_plugins.workbench.evaluation.quick import quick_detection
+from discrepancy_plugins.workbench.evaluation.tables import read_together
+from discrepancy_plugins.workbench.io.options import Options
 
 slow = pytest.mark.slow
 EITHER = pytest.mark.parametrize("held_out", [True, pytest.param(False, marks=slow)])
@@ -148,8 +149,14 @@ def test_auc_and_its_variance(rng):
     assert influence @ influence == pytest.approx(variance, rel=0.15)
 
 
-def test_the_line_for_a_fit_holds_the_best_auc(rng):
-    found = quick_detection(rng.normal(size=(1500, 1)), rng.normal(2, size=(4000, 1)))
+def detected(held_out, synthetic):
+    rng = np.random.default_rng(0)
+    tables = read_together(held_out, synthetic, None, Options(), rng)
+    return detection.detect(tables, tables.real, rng, held_out=True, explain=False)
+
+
+def test_the_interval_holds_the_best_auc(rng):
+    found = detected(rng.normal(size=(1500, 1)), rng.normal(2, size=(4000, 1)))
     assert found.interval[0] < norm.cdf(2**0.5) < found.interval[1] < found.interval[0] + 0.04
     assert found.rows == 1500 and f"AUC {found.auc:.2f}" in found.summary
 
@@ -160,7 +167,7 @@ def test_detection_agrees_with_plain_cross_validation(rng):
     trees = HistGradientBoostingClassifier(max_iter=200, early_stopping=True, random_state=0)
     rows, labels = np.vstack([real, synthetic]), np.arange(8000) >= 4000
     expected = cross_val_score(trees, rows, labels, cv=3, scoring="roc_auc").mean()
-    assert quick_detection(real, synthetic).auc == pytest.approx(expected, abs=0.015)
+    assert detected(real, synthetic).auc == pytest.approx(expected, abs=0.015)
 
 
 @slow
@@ -170,7 +177,7 @@ def test_a_fold_that_stopped_before_it_found_the_fault_goes_on(monkeypatch):
         for seed in range(5):
             real, synthetic = np.random.default_rng(seed).normal(size=(2, 1500, 40))
             real[:, 1] = 0.99 * real[:, 0] + 0.141 * real[:, 1]
-            found.append(quick_detection(real, synthetic).auc)
+            found.append(detected(real, synthetic).auc)
         return np.mean(found)
 
     usual = mean_auc()

@@ -147,3 +147,26 @@ def test_no_rare_or_personal_value_is_anywhere_in_the_file(rng, tmp_path):
         str(each).encode() in path.read_bytes() for each in ["hermit", *phones, *amounts]
     )
     assert set(model.sample(2000)["kind"]) == {"a", "b"}
+
+
+@pytest.mark.slow
+def test_codes_that_were_integers_stay_integers(rng):
+    codes = np.where(rng.random(ROWS) < 0.5, 80331, rng.integers(10_000, 80_000, ROWS))
+    model = fit_table(pl.DataFrame({"zip_code": codes}), QUICK, steps=1)
+    assert set(model.sample(200)["zip_code"]) == {0, 80331}
+    assert "In zip_code, 0 stands for every rare value." in model.notes
+
+
+@pytest.mark.slow
+def test_fit_ends_with_a_line_that_tells_a_good_model_from_a_bad_one(rng, tmp_path, capsys):
+    def last_line(table, *options):
+        table.write_csv(path := tmp_path / "table.csv")
+        assert main(["fit", str(path), "--out", str(tmp_path / "model"), *options]) == 0
+        return capsys.readouterr().out.splitlines()[-1]
+
+    x = rng.normal(size=900)
+    table = pl.DataFrame({"x": x, "y": rng.normal(x, 0.05), "z": rng.normal(-x, 0.05)})
+    good = last_line(table, "--steps", "2", "--set", "members=1")
+    assert "no better than chance" in good and "training rows" in good
+    assert "easily" in last_line(table, "--steps", "1", "--method", "energy")
+    assert "not judged" in last_line(table[:20], "--steps", "1", "--set", "members=1")

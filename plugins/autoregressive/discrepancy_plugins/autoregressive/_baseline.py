@@ -3,6 +3,8 @@
 For smooth columns that is a Gaussian copula, so a table too small for more still gets that.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy.special import ndtr, softmax
@@ -20,7 +22,13 @@ from ._network import IMPOSSIBLE, Baseline
 from ._quantiles import Values, normal_scores
 
 _MOST_ROWS = 10_000
+_FEWEST_ROWS = 10
 _EM_ROUNDS = 10
+# The regression takes few rounds, which also restrains it where a column can be predicted fully.
+# It ends sooner if this share of its variance lies within intervals.
+_REGRESSION_ROUNDS, _NEGLIGIBLE = 3, 0.05
+# The quantiles that stand for a truncated normal distribution.
+_NODES = (np.arange(24)[:, None] + 0.5) / 24
 _PENALTIES = np.logspace(-3, 4, 15)
 _BY_CHANCE = 4.0  # a gain in twice the log likelihood, as of two standard errors
 _LEAST_SPREAD = 1e-3
@@ -47,11 +55,9 @@ def fit_baseline(
     shares, responsibilities = _outcome_shares(observed, possible)
     centre = inputs.sum(axis=1, keepdims=True) / max(len(rows), 1)
     start, width = observed.starts[0], observed.widths[0]
-    # A wide interval's middle is that of its probability, not of its ends.
-    scores = normal_scores((ndtr(start) + ndtr(start + width)) / 2)
     # Rows that an offset explains still show where the column lies. Those of a spike do not.
     smooth = responsibilities[:FIRST_TOKEN].sum(axis=0) * (width > 0)
-    slopes, intercept, spread = _ridge(inputs - centre, scores, smooth)
+    slopes, intercept, spread = _interval_regression(inputs - centre, start, width, smooth)
 
     sizes = (TRENDING, LOCAL, *np.bincount(SCALE_OF_COMPONENT)[1:])
     means = _DRAWN_IN * normal_scores(np.concatenate([(np.arange(n) + 0.5) / n for n in sizes]))
@@ -95,13 +101,42 @@ def _outcome_shares(
     return np.maximum(shares, 1e-30), shares[:, None] * likelihoods / totals
 
 
+class _Line(NamedTuple):
+    """A linear regression, with the standard deviation about it."""
+
+    slopes: Float[np.ndarray, " inputs"]
+    intercept: float
+    spread: float
+
+
+def _interval_regression(
+    inputs: Float[np.ndarray, "inputs rows"], starts: Values, widths: Values, weights: Values
+) -> _Line:
+    """For scores known only to lie in intervals, as in an ordered probit model; by EM.
+
+    The intervals' middles alone vary too little, which would make middling values too common.
+    """
+    line = _Line(np.zeros(len(inputs)), 0.0, 1.0)
+    if weights.sum() < _FEWEST_ROWS:
+        return line
+    ends = np.array([starts, starts + widths], float)
+    for _ in range(_REGRESSION_ROUNDS):
+        predicted = line.slopes @ inputs + line.intercept
+        low, high = ndtr((ends - predicted) / line.spread)
+        scores = predicted + line.spread * normal_scores(low + (high - low) * _NODES)
+        scores = scores.clip(*ends)
+        within = np.average(scores.var(axis=0), weights=weights)
+        line = _ridge(inputs, scores.mean(axis=0), weights, within)
+        if within < _NEGLIGIBLE * line.spread**2:
+            break
+    return line
+
+
 def _ridge(
-    inputs: Float[np.ndarray, "inputs rows"], targets: Values, weights: Values
-) -> tuple[Float[np.ndarray, " inputs"], float, float]:
-    """Weighted ridge regression, by generalised cross-validation: slopes, intercept, residual."""
+    inputs: Float[np.ndarray, "inputs rows"], targets: Values, weights: Values, within: float
+) -> _Line:
+    """Weighted ridge regression by generalised cross-validation. `within` adds to the variance."""
     rows = weights.sum()
-    if rows < 10:
-        return np.zeros(len(inputs)), 0.0, 1.0
     input_means = inputs @ weights / rows
     target_mean = targets @ weights / rows
     design = (inputs - input_means[:, None]) * np.sqrt(weights)
@@ -116,5 +151,5 @@ def _ridge(
     # The largest penalty that does as well as the best but for chance, so that noise is not fitted.
     best = np.flatnonzero(errors <= errors.min() * (1 + _BY_CHANCE / rows))[-1]
     slopes = axes @ (along * inverses[best])
-    spread = np.sqrt(errors[best]).clip(_LEAST_SPREAD, 1)
-    return slopes, float(target_mean - slopes @ input_means), float(spread)
+    spread = np.sqrt(errors[best] + within).clip(_LEAST_SPREAD, 1)
+    return _Line(slopes, float(target_mean - slopes @ input_means), float(spread))

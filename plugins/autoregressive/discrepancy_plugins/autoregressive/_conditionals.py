@@ -14,7 +14,7 @@ from ._formulas import Table
 from ._margins import EMPTY, FIRST_SPIKE, Margin
 from ._offsets import MOST_OFFSETS, Offset
 from ._quantiles import Values
-from ._rules import Cells, Equation, Flags, Lookup, Rule, Selection
+from ._rules import Cells, Flags, Lookup, Rule, Selection
 
 #: On the column's own scale, the first components follow a linear regression. The others start
 #: narrow and spread along the scale, like the bins of a histogram.
@@ -114,15 +114,6 @@ class Conditional:
                 rows = np.flatnonzero(outcomes == FIRST_TIE + place)
                 values[rows] = margin.grid.round(bases[place, rows] + offset.tie)
         return margin.snap(values) if self.offsets else values
-
-    def is_reachable(self, table: Table) -> Flags:
-        """Whether each row's earlier cells leave the column's equations a value in its range."""
-        reachable = np.ones(table.shape[1], bool)
-        for rule in self.rules:
-            if isinstance(rule, Equation) and rule.target == self.column:
-                results = self.margin.snap(self.margin.grid.round(rule.formula(table)))
-                reachable &= np.isnan(results) | self.margin.allows(results)
-        return reachable
 
     def is_valid(self, cells: Cells, rows: Selection) -> Flags:
         """Whether the column's cell in each of these rows is in range and obeys its rules."""

@@ -1,6 +1,6 @@
 """Boosted trees that estimate the density ratio of real to drawn rows, for rejection sampling.
 
-Early stopping leaves the networks smoother than the data in many small ways. Shallow trees find
+Early stopping leaves the networks smoother than the data in many small ways. Boosted trees find
 those, and keeping each drawn row with a chance in proportion to the ratio corrects them.
 
 References:
@@ -16,14 +16,15 @@ from scipy.special import expit
 
 Bins = UInt8[np.ndarray, "features rows"]
 
-_DEPTH = 5
+# Trees are as deep as leaves this many real rows to a leaf, and a leaf's number must fit a byte.
+_ROWS_A_LEAF, _MOST_DEPTH = 50, 8
 _BINS = 128
 _BINS_A_UNIT = 16
-_LEARNING_RATE = 0.2
+_LEARNING_RATE = 0.3
 # A leaf's value is shrunk as if it had this many more real rows, on which the model was right.
 _PRIOR_ROWS = 20.0
 # Each tree chooses among some of the features, to save time; seldom the flag of a rare label.
-_FEATURES_A_TREE = 20
+_FEATURES_A_TREE = 12
 
 
 def quantised(features: Float[np.ndarray, "features rows"]) -> Bins:
@@ -47,10 +48,11 @@ class Critic(NamedTuple):
     least_kept: Float[np.ndarray, ""]
 
     @classmethod
-    def neutral(cls, trees: int) -> Self:
-        """One that keeps every row."""
-        levels = np.zeros((_DEPTH, trees), np.int32)
-        leaves = np.zeros((trees, 2**_DEPTH), np.float32)
+    def neutral(cls, trees: int, rows: int) -> Self:
+        """One that keeps every row, with trees of the depth that suits this many real rows."""
+        depth = int(np.log2(rows / _ROWS_A_LEAF).clip(1, _MOST_DEPTH))
+        levels = np.zeros((depth, trees), np.int32)
+        leaves = np.zeros((trees, 2**depth), np.float32)
         return cls(levels, levels.astype(np.uint8), leaves, np.ones(()))
 
     @classmethod
@@ -58,7 +60,8 @@ class Critic(NamedTuple):
         cls, real: Bins, drawn: Bins, trees: int, kept: float, rng: np.random.Generator
     ) -> Self:
         """Gradient boosting of the logistic loss, with the ratio capped so that `kept` pass."""
-        critic = cls.neutral(trees)
+        critic = cls.neutral(trees, real.shape[1])
+        depth = len(critic.features)
         bins = np.hstack([real, drawn])
         is_real = np.arange(bins.shape[1]) < real.shape[1]
         prior = is_real.mean()
@@ -71,13 +74,13 @@ class Critic(NamedTuple):
             residuals = is_real - expit(scores + np.log(prior / (1 - prior)))
             candidates = np.argsort(rng.exponential(size=len(bins)) / variances)[:_FEATURES_A_TREE]
             leaves = np.zeros(len(scores), np.intp)
-            for level in range(_DEPTH):
+            for level in range(depth):
                 splits = (_split(bins[c], leaves, 2**level, residuals, damping) for c in candidates)
                 (_, threshold), feature = max(zip(splits, candidates, strict=True))
                 critic.features[level, tree] = feature
                 critic.thresholds[level, tree] = threshold
                 leaves = 2 * leaves + (bins[feature] > threshold)
-            sums, counts = (np.bincount(leaves, each, 2**_DEPTH) for each in (residuals, None))
+            sums, counts = (np.bincount(leaves, each, 2**depth) for each in (residuals, None))
             critic.leaves[tree] = _LEARNING_RATE * sums / (curvature * (counts + damping))
             scores += critic.leaves[tree, leaves]
         of_drawn = scores[~is_real]

@@ -51,8 +51,16 @@ def confirm_equation(
     table: Table, target: int, formula: Formula, margin: Margin
 ) -> Equation | None:
     """The formula as a rule, if no row breaks it."""
-    exact = is_exact(formula, table, target, margin)
-    return Equation(target, formula, 0.501 * margin.step) if exact else None
+    if not is_exact(formula, table, target, margin):
+        return None
+    is_empty, has_no_result = np.isnan(table[target]), np.isnan(formula(table))
+    return Equation(
+        target,
+        formula,
+        tolerance=0.501 * margin.step,
+        always_filled=bool(has_no_result[is_empty].all()),
+        needs_parts=bool(is_empty[has_no_result].all()),
+    )
 
 
 class _Groups(NamedTuple):

@@ -124,8 +124,6 @@ class Block:
 
     def _look_up(self, conditional: Conditional) -> Int[np.ndarray, " open"]:
         """Fill in the cells that a lookup gives, and return the other rows that are still alive."""
-        # Such a row could only go on with an empty cell, which would make those too common.
-        self.log_weights[~conditional.is_reachable(self.table)] = -np.inf
         alive = self.log_weights > -np.inf
         if conditional.lookup is None:
             return np.flatnonzero(alive)

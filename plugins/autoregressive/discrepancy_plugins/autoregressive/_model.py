@@ -19,7 +19,7 @@ from ._drawing import Block
 from ._formulas import Formula, Table
 from ._margins import Margin
 from ._network import Network
-from ._quantiles import Values, widened
+from ._quantiles import Values
 from ._reservoir import Reservoir
 from ._rules import Equation, Lookup, Order, Rule
 from ._saving import flatten
@@ -177,9 +177,11 @@ class AutoregressiveModel(extend.Model):
                     f"given names column {column!r}. Give places from 0 to {len(margins) - 1}."
                 )
             margin = margins[column]
-            encoded = margin.encode(widened(np.array([value])))
+            encoded = margin.encode(np.array([value], float))
             rounded = margin.grid.round(encoded)
             on_grid = np.isclose(rounded, encoded, rtol=1e-12, atol=0, equal_nan=True)
+            with np.errstate(over="ignore"):
+                on_grid |= rounded.astype(np.float32) == encoded  # as a float32 sample has it
             if not (np.isfinite(value) and on_grid[0] and margin.allows(rounded)[0]):
                 raise UnmetConditionError(
                     f"The model never draws {value!r} in column {column}. Give a value like those "

@@ -6,7 +6,7 @@ formula may also be nothing, with offsets on a coarser grid: that is heaping at 
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import islice, permutations
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -30,6 +30,8 @@ _ROWS_A_BIN = 25
 _SHARES = (0.1, 0.5, 0.9)
 # The tie has an outcome of its own, so on the smooth scale it keeps one row for this many others.
 _OTHERS_A_TIE = 16
+# A column is a bound if under this share of the rows pass it, and that many more would by chance.
+_MOST_PASSED, _LEAST_HELD_BACK = 0.1, 0.05
 _NOTHING = Formula("sum", (), ())
 _ROUND_NUMBERS = tuple(digit * 10.0**power for power in range(-3, 7) for digit in (1, 5))
 _ROUND_SECONDS = (1.0, 60.0, 300.0, 900.0, 3600.0, 86_400.0)
@@ -153,7 +155,23 @@ def choose_offsets(
     chosen += take(
         (Candidate(each, margin.step) for each in formulas), MOST_OFFSETS - 1 - len(chosen)
     )
-    return chosen + heaps
+    # The histograms barely see a bound, but a network cannot draw its edge without the offset.
+    bounds = (Candidate(each, margin.step) for each in _bounds(sample, target, parents))
+    chosen += [each for each in islice(bounds, 1) if each not in chosen]
+    return chosen[: MOST_OFFSETS - 1] + heaps
+
+
+def _bounds(sample: Table, target: int, parents: Sequence[int]) -> Iterator[Formula]:
+    """Columns that the target seldom passes, as a balance does its limit; the firmest first."""
+    own, others = sample[target], sample[list(parents)]
+    found = []
+    for beyond in (np.greater, np.less):
+        passed = beyond(own, others).mean(axis=1)
+        # The rows are in random order, so moving one column along shows what independence would do.
+        held_back = beyond(np.roll(own, 1), others).mean(axis=1) - passed
+        binds = (passed < _MOST_PASSED) & (held_back > np.maximum(passed, _LEAST_HELD_BACK))
+        found += [(-held_back[place], parents[place]) for place in np.flatnonzero(binds)]
+    return (Formula("sum", (parent,), (1.0,)) for _, parent in sorted(found))
 
 
 def _candidates(

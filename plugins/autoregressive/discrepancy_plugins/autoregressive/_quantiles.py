@@ -123,7 +123,7 @@ class Quantiles:
 
 
 def widened(cells: Shaped[np.ndarray, " rows"]) -> Values:
-    """In double precision, with the decimals that they were meant to have: 0.1, not 0.10000000149."""
+    """In double precision, with the decimals that were meant: 0.1, and not 0.10000000149."""
     wide = cells.astype(float)
     if cells.dtype.kind != "f" or cells.dtype.itemsize >= wide.dtype.itemsize:
         return wide

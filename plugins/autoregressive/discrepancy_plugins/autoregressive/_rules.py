@@ -67,11 +67,16 @@ class Lookup:
 
 @dataclass(frozen=True)
 class Equation:
-    """A column equals a formula, to within `tolerance`, wherever no cell is empty."""
+    """A column equals a formula, to within `tolerance`, wherever no cell is empty.
+
+    If `always_filled`, it has a value wherever the formula has one; if `needs_parts`, nowhere else.
+    """
 
     target: int
     formula: Formula
     tolerance: float
+    always_filled: bool = False
+    needs_parts: bool = False
 
     @property
     def columns(self) -> tuple[int, ...]:
@@ -83,7 +88,10 @@ class Equation:
     def holds(self, cells: Cells, rows: Selection) -> Flags:
         found = cells.values[self.target, rows]
         tolerance = np.maximum(self.tolerance, 8 * np.spacing(np.abs(found)))
-        return ~(np.abs(self.formula(cells.values, rows) - found) > tolerance)
+        results = self.formula(cells.values, rows)
+        lacking = self.always_filled & np.isnan(found) & ~np.isnan(results)
+        baseless = self.needs_parts & ~np.isnan(found) & np.isnan(results)
+        return ~(lacking | baseless | (np.abs(results - found) > tolerance))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """A model's records as named arrays and JSON, and back.
 
 The names of these classes and of their fields are the file format. To rename or add one, raise
-`_LAYOUT` and translate the older layouts in `unflatten`.
+`_LAYOUT`, and translate the older layouts in `unflatten` or by a default.
 """
 
 import dataclasses
@@ -20,7 +20,8 @@ from ._quantiles import Grid, Quantiles
 from ._rules import Equation, Exclusion, Lookup, Order
 from ._week import Week
 
-_LAYOUT = 1
+# Layout 2 added an equation's flags for empty cells, whose defaults are what layout 1 meant.
+_LAYOUT = 2
 _RECORDS = {
     each.__name__: each
     for each in (

@@ -29,7 +29,8 @@ _MOST_STEPS = 400
 # The critic needs this many real rows, and reads at most that many. It sees more drawn ones.
 _FEWEST_JUDGED, _MOST_JUDGED = 1000, 25_000
 _DRAWN_A_REAL_ROW = 4
-_TREES, _MOST_TREES_A_STEP = 200, 20
+# More trees than one for this many rows fit the noise of Shoppers, and Default gained up to 300.
+_ROWS_A_TREE, _MOST_TREES, _MOST_TREES_A_STEP = 50, 300, 20
 # The share of rows that it keeps. A wider table's rows cost more to draw, so fewer are spent.
 _KEPT, _KEPT_IF_WIDE, _WIDE = 0.7, 0.8, 20
 
@@ -63,10 +64,12 @@ class MaximumLikelihood(extend.Training[State]):
         self._ensemble = settings.members or next(n for n in _ENSEMBLES if n <= max(affordable, 1))
         self._seed = int(extend.host_rng(key, 1).integers(2**63))
         self._judged = structure.table[:, :_MOST_JUDGED]
-        enough = self._judged.shape[1] >= _FEWEST_JUDGED
-        self._trees = min(_TREES, _MOST_TREES_A_STEP * self.steps) if enough else 0
+        judged = self._judged.shape[1]
+        trees = min(judged // _ROWS_A_TREE, _MOST_TREES, _MOST_TREES_A_STEP * self.steps)
+        self._trees = trees if judged >= _FEWEST_JUDGED else 0
         by_column = in_threads(
-            lambda each: ensemble_of(each, structure, sizes, self._ensemble, self._seed), self._conditionals
+            lambda each: ensemble_of(each, structure, sizes, self._ensemble, self._seed),
+            self._conditionals,
         )
         self._members = [member for own in by_column for member in own]
 
@@ -75,7 +78,8 @@ class MaximumLikelihood(extend.Training[State]):
         return self._asked_steps or _MOST_STEPS
 
     def init(self) -> State:
-        return State(tuple(in_threads(Member.start, self._members)), Critic.neutral(self._trees))
+        critic = Critic.neutral(self._trees, self._judged.shape[1])
+        return State(tuple(in_threads(Member.start, self._members)), critic)
 
     def advance(
         self, state: State, steps: range

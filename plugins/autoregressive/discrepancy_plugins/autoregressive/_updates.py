@@ -15,6 +15,8 @@ _MOST_GRADIENT_NORM = 3.0
 _ADAM = optax.chain(optax.clip_by_global_norm(_MOST_GRADIENT_NORM), optax.scale_by_adam(0.9, 0.99))
 # No cell costs more nats than this, so one wild value cannot decide when training stops.
 _WORST_LOSS = 60.0
+# An input whose weights have this norm gets half the group lasso's penalty.
+_SPARED_NORM = 1.5
 
 
 class Batch(NamedTuple):
@@ -78,7 +80,9 @@ def _regularised(weights: Weights, rates: Rates) -> Weights:
     """Decoupled weight decay, and the group lasso's proximal step, which drops useless inputs."""
     decay = 1 - rates.learning * rates.weight_decay
     norms = jnp.sqrt((weights.first**2).sum(axis=0) + 1e-12)
-    shrinkage = jnp.maximum(decay - rates.learning * rates.sparsity / norms, 0)
+    # The penalty is concave, so that it spares the inputs that a sharp curve needs large.
+    penalty = rates.sparsity / (1 + (norms / _SPARED_NORM) ** 2)
+    shrinkage = jnp.maximum(decay - rates.learning * penalty / norms, 0)
     return weights._replace(
         first=weights.first * shrinkage, second=weights.second * decay, last=weights.last * decay
     )

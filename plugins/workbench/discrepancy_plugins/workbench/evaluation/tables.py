@@ -61,7 +61,9 @@ class Tables:
         with ThreadPoolExecutor(THREADS) as pool:
             columns = list(pool.map(lambda sides: Coded.of(*sides), shared))
         codes = pl.DataFrame({str(place): column.codes for place, column in enumerate(columns)})
-        ids = codes.select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy().astype(np.int64)
+        ids = (
+            codes.select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy().astype(np.int64)
+        )
         places = np.split(np.arange(len(ids)), np.cumsum(columns[0].sizes[:2]))
         # Sorted before they are shuffled, so that the order in the files has no effect at all.
         real_rows, synthetic_rows, held_out = (

@@ -23,7 +23,7 @@ _PLAIN_TYPES = {
     )
 }
 _TEXT_TYPES = ("String", "Categorical", "Enum", "str", "string")
-# What a library raises for a value that a type cannot hold, such as a made-up number that is too large.
+# What a library raises for a value that a type cannot hold, such as a made-up name among integers.
 _MISFITS = (ValueError, TypeError, OverflowError, ImportError, pl.exceptions.PolarsError)
 
 
