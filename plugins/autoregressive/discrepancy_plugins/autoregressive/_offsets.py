@@ -170,7 +170,7 @@ def _bounds(sample: Table, target: int, parents: Sequence[int]) -> Iterator[Form
         # The rows are in random order, so moving one column along shows what independence would do.
         held_back = beyond(np.roll(own, 1), others).mean(axis=1) - passed
         binds = (passed < _MOST_PASSED) & (held_back > np.maximum(passed, _LEAST_HELD_BACK))
-        found += [(-held_back[place], parents[place]) for place in np.flatnonzero(binds)]
+        found += [(-held_back[place], parents[place]) for place in np.flatnonzero(binds).tolist()]
     return (Formula("sum", (parent,), (1.0,)) for _, parent in sorted(found))
 
 
