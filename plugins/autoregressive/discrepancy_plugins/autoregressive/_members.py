@@ -19,7 +19,7 @@ _LEARNING_RATE = 0.015
 _WEIGHT_DECAY = 0.1
 # The group lasso's threshold, in units of the gradient that an unrelated input has by chance.
 # Past the cap, small tables lost more of their real relations than they gained.
-_SPARSITY, _MOST_SPARSITY = 1.4, 2.0
+_SPARSITY, _MOST_SPARSITY = 1.0, 2.0
 # The moving average of the weights reaches back about this many rounds.
 _ROUNDS_AVERAGED = 4
 # A round gains if it lowers the validation loss by this many nats. After `_PATIENCE` rounds that
