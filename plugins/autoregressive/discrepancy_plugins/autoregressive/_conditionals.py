@@ -113,7 +113,7 @@ class Conditional:
             if offset.tie is not None:
                 rows = np.flatnonzero(outcomes == FIRST_TIE + place)
                 values[rows] = margin.grid.round(bases[place, rows] + offset.tie)
-        return values
+        return margin.snap(values) if self.offsets else values
 
     def is_valid(self, cells: Cells, rows: Selection) -> Flags:
         """Whether the column's cell in each of these rows is in range and obeys its rules."""

@@ -14,24 +14,26 @@ from jaxtyping import Float, PRNGKeyArray
 from discrepancy_core import extend
 
 from ._critic import Critic
-from ._members import Cohort, Member, Progress, Sizes
+from ._members import Member, Progress, Sizes, ensemble_of
 from ._model import AutoregressiveModel
 from ._structure import Structure
 from ._threads import in_threads
 
 # The updates that all networks may take together, counted at a batch of 256 and a width of 64.
-_BUDGET = 150_000
+_BUDGET = 200_000
 # An ensemble is as large as leaves each member about this many rounds.
-_USUAL_ROUNDS = 40
+_USUAL_ROUNDS = 50
 _ENSEMBLES = (8, 4, 2, 1)
 _MOST_STEPS = 400
 
 # The critic needs this many real rows, and reads at most that many. It sees more drawn ones.
 _FEWEST_JUDGED, _MOST_JUDGED = 1000, 25_000
 _DRAWN_A_REAL_ROW = 4
-_TREES, _MOST_TREES_A_STEP = 200, 20
-# The share of rows that it keeps. A wider table's rows cost more to draw, so fewer are spent.
-_KEPT, _KEPT_IF_WIDE, _WIDE = 0.7, 0.8, 20
+# More trees than one for this many rows fit the noise of Shoppers, and Default gained up to 300.
+_ROWS_A_TREE, _MOST_TREES, _MOST_TREES_A_STEP = 50, 300, 20
+# The share of rows that it keeps, from a narrow table to a wide one, whose rows cost more to draw.
+# Keeping 0.65 for 0.8 lowered the detection AUC of Default by 0.03.
+_KEPT, _NARROW_AND_WIDE = (0.6, 0.75), (12, 24)
 
 
 class State(NamedTuple):
@@ -63,11 +65,12 @@ class MaximumLikelihood(extend.Training[State]):
         self._ensemble = settings.members or next(n for n in _ENSEMBLES if n <= max(affordable, 1))
         self._seed = int(extend.host_rng(key, 1).integers(2**63))
         self._judged = structure.table[:, :_MOST_JUDGED]
-        enough = self._judged.shape[1] >= _FEWEST_JUDGED
-        self._trees = min(_TREES, _MOST_TREES_A_STEP * self.steps) if enough else 0
-        cohort = Cohort(structure, sizes, self._seed)
+        judged = self._judged.shape[1]
+        trees = min(judged // _ROWS_A_TREE, _MOST_TREES, _MOST_TREES_A_STEP * self.steps)
+        self._trees = trees if judged >= _FEWEST_JUDGED else 0
         by_column = in_threads(
-            lambda each: cohort.members(each, self._ensemble), self._conditionals
+            lambda each: ensemble_of(each, structure, sizes, self._ensemble, self._seed),
+            self._conditionals,
         )
         self._members = [member for own in by_column for member in own]
 
@@ -76,7 +79,8 @@ class MaximumLikelihood(extend.Training[State]):
         return self._asked_steps or _MOST_STEPS
 
     def init(self) -> State:
-        return State(tuple(in_threads(Member.start, self._members)), Critic.neutral(self._trees))
+        critic = Critic.neutral(self._trees, self._judged.shape[1])
+        return State(tuple(in_threads(Member.start, self._members)), critic)
 
     def advance(
         self, state: State, steps: range
@@ -109,5 +113,5 @@ class MaximumLikelihood(extend.Training[State]):
     def _fit_critic(self, model: AutoregressiveModel) -> Critic:
         drawn = model.table(_DRAWN_A_REAL_ROW * self._judged.shape[1], self._seed, {})
         rng = np.random.default_rng(self._seed)
-        kept = _KEPT if len(drawn) < _WIDE else _KEPT_IF_WIDE
+        kept = float(np.interp(len(drawn), _NARROW_AND_WIDE, _KEPT))
         return Critic.fit(model.bins_of(self._judged), model.bins_of(drawn), self._trees, kept, rng)
