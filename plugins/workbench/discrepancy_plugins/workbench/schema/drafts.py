@@ -50,6 +50,8 @@ class Draft:
             cells = cells.dt.total_microseconds() / 1e6
         if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
             return cls(name, where(cells.is_not_null(), pl.Series(["[nested]"])), "nested", {})
+        if cells.dtype == pl.Float32:
+            cells = cells.cast(pl.String).cast(pl.Float64)  # 0.1, and not 0.10000000149
         if cells.dtype.is_float():
             cells = cells.fill_nan(None)
         if cells.count() == 0:
