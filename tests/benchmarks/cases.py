@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -75,6 +76,7 @@ def hyppo_test(method, permutations, *data):
     from hyppo.independence import Dcorr, Hsic
 
     x, y = pair(*data)
+    warnings.filterwarnings("ignore", "The number of replications is low")
     test = Hsic if method == "hsic" else Dcorr
     return lambda: f"p = {test().test(x, y, reps=permutations, auto=False).pvalue:.2g}"
 

@@ -72,6 +72,7 @@ def times(_):
 
 
 def rows(_):
+    ours(*NULLS["classes"](np.random.default_rng(0), ROWS))
     for count in (10_000, 100_000, 1_000_000):
         [data] = draws("rows", NULLS["classes"], 1, count)
         tracemalloc.start()
