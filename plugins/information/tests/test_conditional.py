@@ -155,6 +155,12 @@ def test_a_variable_that_the_conditions_determine_tells_nothing():
     assert found.value == 0 and "determine x" in found.diagnostics["note"]
 
 
+def test_the_errors_of_a_fit_are_no_information():
+    z = np.random.default_rng(15).normal(size=(400, 2))
+    found = dc.mutual_information(*[np.abs(z[:, 0] * z[:, 1])] * 2, "mi", given=z)
+    assert found.interval == (0, math.inf) and "finer detail" in found.diagnostics["note"]
+
+
 def test_conditions_are_paired_by_index():
     rng = np.random.default_rng(9)
     z = rng.normal(size=300)

@@ -35,7 +35,6 @@ _LEAST_EXPLAINED = 0.02
 _ROWS_TO_RULE_OUT = 100
 _INTERACTING = {"trend": 3, "spread": 1, "level": 3}  # features of each family
 _MOSTLY_LEFT = 0.7  # of a column's variance
-_MOST_SQUARED_MISFIT = 0.99
 _STREAM = 12
 
 
@@ -55,7 +54,11 @@ def conditional_information(
     check_size(given)
     reduced = _Reduced.of(x, y, given, key)
     if any(each.is_determined for each in reduced.sides):
-        return _of_determined(len(x), reduced.note)
+        # By the rule of three, exceptions may have a chance of 3/N, and each shows at most log N.
+        return _nothing_found(3 * math.log(len(x)) / len(x), reduced.note)
+    if reduced.misfit >= 1:
+        # All that is left of both may be the fits' errors.
+        return _nothing_found(math.inf, reduced.note)
     target, source = sorted(reduced.sides, key=_Side.difficulty)
 
     def sample(*parts: Columns) -> dc.Sample:
@@ -205,7 +208,7 @@ def _difference(both: dc.Estimate, known: dc.Estimate, reduced: _Reduced) -> dc.
     difference = both.value - known.value
     below = math.hypot(both.value - both.interval[0], known.interval[1] - known.value)
     above = math.hypot(both.interval[1] - both.value, known.value - known.interval[0])
-    below -= math.log1p(-min(reduced.misfit**2, _MOST_SQUARED_MISFIT)) / 2
+    below -= math.log1p(-(reduced.misfit**2)) / 2
     value = max(difference, 0.0)
     interval = max(difference - below, 0.0), math.inf if reduced.is_doubtful else value + above
     diagnostics = {
@@ -216,10 +219,8 @@ def _difference(both: dc.Estimate, known: dc.Estimate, reduced: _Reduced) -> dc.
     return dc.Estimate(value, interval, "estimate", "nats", _noted(diagnostics, reduced.note))
 
 
-def _of_determined(rows: int, note: str) -> dc.Estimate:
-    """Zero. By the rule of three, exceptions may have a chance of 3/N, and each shows log N."""
-    interval = 0.0, 3 * math.log(rows) / rows
-    return dc.Estimate(0.0, interval, "estimate", "nats", _noted({"saturated": False}, note))
+def _nothing_found(most: float, note: str) -> dc.Estimate:
+    return dc.Estimate(0.0, (0.0, most), "estimate", "nats", _noted({"saturated": False}, note))
 
 
 def _noted(diagnostics: dict[str, object], note: str) -> dict[str, object]:

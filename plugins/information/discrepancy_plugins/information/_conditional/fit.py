@@ -25,6 +25,7 @@ class Fit:
     Attributes:
         basis: The functions so far.
         residuals: What they leave of the targets.
+        has_run_out: Whether it was still gaining when the rows allowed no finer functions.
     """
 
     def __init__(self, basis: Basis, groups: Labels | None) -> None:
@@ -36,23 +37,23 @@ class Fit:
     def aim_at(self, targets: Columns) -> None:
         """Judge what is offered from now on by these targets."""
         self._targets = targets
-        self._has_run_out = False
+        self.has_run_out = False
         self.residuals = self.basis.residuals(targets)
 
     @property
     def misfits(self) -> OfTargets:
         """For each target, the share of its residual that may still follow the conditions.
 
-        It is zero unless the fit was gaining when the rows allowed no finer functions. Then the
-        share that the last functions gained is taken to shrink by as much again.
+        It is zero unless the fit has run out. Then it is the square of what the last functions
+        gained over what they left: next to nothing for a slight gain, and all if they halved it.
         """
         basis = self.basis
         last = int(_LAST_SHARE * basis.functions.shape[1])
-        if not self._has_run_out or last == 0:
+        if not self.has_run_out or last == 0:
             return np.zeros(self.residuals.shape[1])
         gained = ((basis.functions[:, -last:].T @ self._targets) ** 2).sum(axis=0)
         by_chance = last * self.squares / (basis.rows - basis.dimension)
-        return (np.maximum(gained - by_chance, 0) / (gained + self.squares)) ** 2
+        return ((gained - by_chance) / self.squares).clip(0, 1) ** 2
 
     @property
     def squares(self) -> OfTargets:
@@ -104,7 +105,7 @@ class Fit:
         critical = [self._robust_critical(new * noise[:, each, None], level) for each in passing]
         if np.all(explained[passing] <= critical):
             return False
-        self._has_run_out |= is_finest or 2 * block.shape[1] > room
+        self.has_run_out |= is_finest or 2 * block.shape[1] > room
         self.basis = extended
         self.residuals = extended.residuals(left)
         return True
