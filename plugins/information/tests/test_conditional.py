@@ -228,7 +228,9 @@ def collider(rng, rows):
 
 def exclusive_or(rng, rows):
     x, y = rng.integers(2, size=(2, rows))
-    return x, y, np.column_stack([rng.normal(size=(rows, 10)), x ^ y]), math.log(2)
+    # With no flips it would reach the label's entropy, and so be saturated.
+    z = np.column_stack([rng.normal(size=(rows, 10)), x ^ y ^ (rng.random(rows) < 0.1)])
+    return x, y, z, math.log(2) - stats.entropy([0.1, 0.9])
 
 
 def log_normal(rng, rows):
