@@ -13,7 +13,6 @@ _MOST_FUNCTIONS, _LARGEST_BLOCK, _MOST_STRATA = 0.4, 0.15, 0.6
 _SMALL_SIZE, _LARGEST_SIZE = 20, 300  # of a block, whatever its share
 _MOST_LEVERAGE = 0.7
 _MOST_DIMENSIONS = 0.8
-_LAST_SHARE = 0.25  # of the functions
 _TARGETS_A_TEST = 2  # targets come in near copies, so Bonferroni's correction counts fewer
 _CLOSELY_TESTED = 2  # targets
 _ROUNDING = 1e-12  # of a target's square in one row
@@ -36,24 +35,8 @@ class Fit:
 
     def aim_at(self, targets: Columns) -> None:
         """Judge what is offered from now on by these targets."""
-        self._targets = targets
         self.has_run_out = False
         self.residuals = self.basis.residuals(targets)
-
-    @property
-    def misfits(self) -> OfTargets:
-        """For each target, the share of its residual that may still follow the conditions.
-
-        It is zero unless the fit has run out. Then it is the square of what the last functions
-        gained over what they left: next to nothing for a slight gain, and all if they halved it.
-        """
-        basis = self.basis
-        last = int(_LAST_SHARE * basis.functions.shape[1])
-        if not self.has_run_out or last == 0:
-            return np.zeros(self.residuals.shape[1])
-        gained = ((basis.functions[:, -last:].T @ self._targets) ** 2).sum(axis=0)
-        by_chance = last * self.squares / (basis.rows - basis.dimension)
-        return ((gained - by_chance) / self.squares).clip(0, 1) ** 2
 
     @property
     def squares(self) -> OfTargets:

@@ -1,5 +1,6 @@
 """Both variables, regressed on the conditions: first where they lie, and then their shapes."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -14,7 +15,7 @@ from .._pair import Rows
 from .._ranks import Ranks
 from .basis import Basis, Columns, Labels
 from .conditions import Conditions
-from .fit import Fit
+from .misfit import misfit
 from .regions import regions
 from .search import Search
 from .terms import standardised
@@ -24,9 +25,6 @@ FEWEST_ROWS = 20
 MOST_CONDITIONS = 4096
 _MOST_SEARCHED_FEATURES = 8  # of each family
 _MOST_READ_COLUMNS = 16  # in which a series is sought
-# The variance that a large fit may leave of a function with no noise, in squared interquartile
-# ranges; and the functions for each row from which a fit is large.
-_UNRESOLVED, _LARGE_SHARE = 2e-5, 0.25
 _STREAM = 10
 
 
@@ -60,9 +58,8 @@ class Regression:
 
         leading = np.hstack([x.leading, y.leading])
         search.explain(np.hstack([leading, x.locations, y.locations]), leading.shape[1])
-        of_x, of_y = np.split(fit.misfits[: leading.shape[1]], [x.leading.shape[1]])
         # By the Cauchy-Schwarz inequality.
-        misfit = float(np.sqrt(_misfit(fit, x, of_x.max()) * _misfit(fit, y, of_y.max())))
+        shared_error = math.sqrt(misfit(fit, x) * misfit(fit, y))
 
         features = x.features(fit.basis), y.features(fit.basis)
         searched = [_searched(fit.basis, each) for each in features]
@@ -70,7 +67,7 @@ class Regression:
         others = [family for each in searched for family in each.values()]
         fitted = leading - fit.basis.residuals(leading)
         search.explain(np.hstack([shapes, *others]), shapes.shape[1], hints=list(fitted.T))
-        return cls(rows, groups, (x, y), features, search, misfit)
+        return cls(rows, groups, (x, y), features, search, shared_error)
 
     @property
     def basis(self) -> Basis:
@@ -119,20 +116,6 @@ def check_size(given: dc.Sample) -> None:
             f"given has {columns:,} columns, and the limit is {MOST_CONDITIONS:,}. Choose some, or "
             "give their leading principal components."
         )
-
-
-def _misfit(fit: Fit, variable: Variable, by_last_gains: float) -> float:
-    """The share of a variable's residual that may be the fit's error.
-
-    A fit that is at or near its limits has not shown that a very small residual is noise at all.
-    """
-    if not fit.has_run_out and fit.basis.functions.shape[1] < _LARGE_SHARE * fit.basis.rows:
-        return 0.0
-    variances = variable.noise(fit.basis).var(axis=0)
-    # Heavy tails would make any noise look small beside the variance.
-    spreads = np.subtract(*np.quantile(variable.values, [0.75, 0.25], axis=0))
-    ratios = _UNRESOLVED * spreads[variances > 0] ** 2 / variances[variances > 0]
-    return min(by_last_gains + ratios.max(initial=0) ** 2, 1.0)
 
 
 def _searched(basis: Basis, families: dict[str, Columns]) -> dict[str, Columns]:
