@@ -92,24 +92,26 @@ class Estimate:
 
     def __str__(self) -> str:
         low, high = self.interval
-        amount = f"{self.value:.4g} {self.unit}".strip()
-        kind = f"{self.kind}, saturated" if self.saturated else self.kind
         limits = f"95% interval {low:.4g} to {high:.4g}"
         if high == math.inf:
             limits = f"at least {low:.4g} with 95% confidence, no upper limit"
-        return _printed(f"{amount} ({kind}; {limits})", self.diagnostics)
+        return _printed(f"{self._amount} ({self._full_kind}; {limits})", self.diagnostics)
 
     def _repr_html_(self) -> str:
         low, high = self.interval
         limits = f"{low:.4g} to {high:.4g}"
         if high == math.inf:
             limits = f"at least {low:.4g}, no upper limit"
-        figures = {
-            "value": f"{self.value:.4g} {self.unit}".strip(),
-            "95% interval": limits,
-            "kind": f"{self.kind}, saturated" if self.saturated else self.kind,
-        }
+        figures = {"value": self._amount, "95% interval": limits, "kind": self._full_kind}
         return _as_html(figures, self.diagnostics)
+
+    @property
+    def _amount(self) -> str:
+        return f"{self.value:.4g} {self.unit}".strip()
+
+    @property
+    def _full_kind(self) -> str:
+        return f"{self.kind}, saturated" if self.saturated else self.kind
 
 
 def open_above(result: Estimate) -> Estimate:

@@ -14,10 +14,17 @@ from .registry import MethodLike, resolve
 
 Residuals = Float[np.ndarray, "rows _columns"]
 
-NO_INFORMATION = Estimate(0.0, (0.0, 0.0), "estimate", "nats", {"saturated": False})
-NO_DEPENDENCE = TestResult(statistic=0.0, p_value=1.0, effect_size=0.0)
-
 _PROTOCOLS = {"mutual_information": ConditionalEstimator, "independence_test": ConditionalTester}
+
+
+def no_information() -> Estimate:
+    """What a constant tells. Each result is new, since its caller may write in its diagnostics."""
+    return Estimate(0.0, (0.0, 0.0), "estimate", "nats", {"saturated": False})
+
+
+def no_dependence() -> TestResult:
+    """The test of a constant, likewise."""
+    return TestResult(statistic=0.0, p_value=1.0, effect_size=0.0)
 
 
 def has_no_columns(given: Data) -> bool:
@@ -63,7 +70,7 @@ class Conditioned:
     def mutual_information(self, x: Sample, y: Sample, *, key: PRNGKeyArray) -> Estimate:
         y, given = self._parted(y)
         if y.is_constant:
-            return NO_INFORMATION
+            return no_information()
         return self.method.conditional_information(x, y, given, key=key)
 
     def independence_test(
@@ -71,7 +78,7 @@ class Conditioned:
     ) -> TestResult:
         y, given = self._parted(y)
         if y.is_constant:
-            return NO_DEPENDENCE
+            return no_dependence()
         return self.method.conditional_test(x, y, given, permutations=permutations, key=key)
 
     def residuals(self, x: Sample, y: Sample, key: PRNGKeyArray) -> tuple[Residuals, Residuals]:

@@ -11,7 +11,7 @@ from .._data.reading import Data
 from .._data.results import TestResult
 from .._pieces.algorithms import IndependenceTester
 from .._pieces.pairs import PairCritic
-from .conditions import NO_DEPENDENCE, Conditioned
+from .conditions import Conditioned, no_dependence
 from .dispatch import dispatch
 from .grouping import Grouped, Labels, fewest_groups, ignores_groups, read_grouped_pairs
 from .registry import MethodLike
@@ -86,7 +86,7 @@ def independence_test(
         rows = rows.without_gaps()
     p, q = unweighted(rows.x, rows.y, call.key)
     if p.is_constant or q.is_constant:
-        return NO_DEPENDENCE
+        return no_dependence()
     with call.on(mesh, p.values, q.values):
         result = call.algorithm(p, q, permutations=count, key=call.key)
     return rows.noted(result, trains=fewest_groups(call.method) == FEWEST_TO_TRAIN)

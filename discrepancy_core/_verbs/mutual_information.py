@@ -12,7 +12,7 @@ from .._data.sample import Sample
 from .._pieces.algorithms import InformationEstimator
 from .._pieces.pairs import PairCritic
 from .baseline import with_baseline
-from .conditions import NO_INFORMATION, Conditioned
+from .conditions import Conditioned, no_information
 from .dispatch import dispatch
 from .grouping import Grouped, Labels, ignores_groups, read_grouped_pairs
 from .registry import MethodLike
@@ -81,7 +81,7 @@ def mutual_information(
 
     def measure(p: Sample, q: Sample) -> Estimate:
         if p.is_constant or q.is_constant:
-            return NO_INFORMATION
+            return no_information()
         return call.algorithm(p, q, key=call.key)
 
     with call.on(mesh, p.values, q.values):

@@ -85,6 +85,10 @@ class Basis:
         centred = values - self.strata.means(values)
         return centred - self.functions @ (self.functions.T @ centred)
 
+    def fitted(self, values: Columns) -> Columns:
+        """Each column's least-squares fit."""
+        return values - self.residuals(values)
+
     def new_part(self, block: Columns) -> Columns:
         """Orthonormal functions for what these columns would add to the space."""
         norms = np.sqrt(np.einsum("ij,ij->j", block, block))

@@ -189,7 +189,7 @@ def _interactions(found: Regression) -> Columns:
 
 def _clear_fits(found: Regression, shapes: Columns) -> Columns:
     """The fitted values; or only the mean, of a shape whose fit is mostly noise."""
-    fits = found.fitted(shapes)
+    fits = found.basis.fitted(shapes)
     by_chance = found.basis.dimension / found.basis.rows
     is_clear = fits.var(axis=0) > (2 * by_chance + _LEAST_EXPLAINED) * shapes.var(axis=0)
     return np.where(is_clear, fits, shapes.mean(axis=0)).round(7)

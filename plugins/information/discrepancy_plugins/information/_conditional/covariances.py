@@ -183,7 +183,7 @@ def _leverages(found: Regression, *trends: Columns) -> Column:
 
 def _weights(found: Regression, given: Variable) -> Columns:
     """The soft signs and sizes of the conditions and fits, pairs of signs, and categories."""
-    fits = [standardised(found.fitted(each.leading[:, :1])) for each in found.variables]
+    fits = [standardised(found.basis.fitted(each.leading[:, :1])) for each in found.variables]
     points = np.hstack([given.scores, *fits])
     signs = np.tanh(2 * points)
     sizes = np.abs(points) - math.sqrt(2 / math.pi)

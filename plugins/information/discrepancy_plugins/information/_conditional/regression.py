@@ -65,16 +65,13 @@ class Regression:
         searched = [_searched(fit.basis, each) for each in features]
         shapes = _leading_shapes(fit.basis, *searched)
         others = [family for each in searched for family in each.values()]
-        fitted = leading - fit.basis.residuals(leading)
+        fitted = fit.basis.fitted(leading)
         search.explain(np.hstack([shapes, *others]), shapes.shape[1], hints=list(fitted.T))
         return cls(rows, groups, (x, y), features, search, shared_error)
 
     @property
     def basis(self) -> Basis:
         return self.search.fit.basis
-
-    def fitted(self, values: Columns) -> Columns:
-        return values - self.basis.residuals(values)
 
     def residuals(self, features: Columns) -> Columns:
         """What is left of standardised features; exactly zero where that is only rounding."""
